@@ -2,6 +2,7 @@
 
 from . import easing
 from ._contract import Behavior, GameAPI, Ref, Script
+from ._crowd import Crowd, batch
 from ._events import Event, listens
 from ._tunable import tunable
 from ._waits import Action, Cancelled, mark, next_frame, race, together, tween, until, wait, wait_for
@@ -10,10 +11,12 @@ __all__ = [
     "Action",
     "Behavior",
     "Cancelled",
+    "Crowd",
     "Event",
     "GameAPI",
     "Ref",
     "Script",
+    "batch",
     "easing",
     "listens",
     "mark",
