@@ -1,0 +1,291 @@
+"""Every mod of one game: where it is, whether it loads, and what it provides."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from importlib.machinery import PathFinder
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import HotcueError, suggest
+from .files import entries, is_litter, read, stamp
+from .installed import DistInfo, Installed, is_being_installed, sites
+from .manifests import Reader, groups_of
+from .mod_list import FILE_NAME, ModList
+from .model import ORIGINS, Manifest, Mod, Provider, canonical
+from .order import LoadOrder
+
+if TYPE_CHECKING:
+    from .extensions import Extensions
+
+OURS = frozenset({"hotcue", "hotcue_host"})
+
+
+class Catalog:
+    """The mods of `game`: stock, installed, and in `folders`.
+
+    `shared` names the game's own top-level packages, which are never loaded as part of a mod.
+    `mod_list` is where the player's choices are kept: by default, in the first folder.
+    """
+
+    def __init__(
+        self,
+        game: str,
+        folders: Iterable[str | os.PathLike[str]],
+        *,
+        api_version: str | None = None,
+        mod_list: str | os.PathLike[str] | None = None,
+        suffixes: Iterable[str] = (".py",),
+        extensions: Extensions | None = None,
+        shared: Iterable[str] = (),
+    ) -> None:
+        self.game, self.api_version = game, api_version
+        self.folders = list(dict.fromkeys(Path(folder).resolve() for folder in folders))
+        default_list = self.folders[0] / FILE_NAME if self.folders else None
+        self.mod_list = Path(mod_list).resolve() if mod_list else default_list
+        self.mods: list[Mod] = []
+        self.inactive: dict[Mod, str] = {}
+        """The mods that were found and do not load, each with the reason."""
+        self.problems: list[HotcueError] = []
+        self.stale = False
+        """The player's choices changed, and `scan` has yet to apply them."""
+        self.installing = False
+        """The last scan met a mod that pip or uv is replacing. Its files are not to be read yet."""
+        self._reader = Reader(game, tuple(suffixes))
+        self._shared = OURS | set(shared)
+        self._installed = extensions.installed if extensions else Installed()
+        self._stock = _stock_folder()
+        self._choices = ModList()
+        self._inputs: object = None
+        self._read: dict[str, tuple[object, Manifest | None, HotcueError | None]] = {}
+        self._found: list[Manifest] = []
+        self._manifests: dict[Mod, Manifest] = {}
+        self._providers: dict[str, list[Provider]] = {}
+        self._exports: dict[str, tuple[Mod, Path]] = {}
+        self._is_foreign: dict[str, bool] = {}
+        self._used: set[Path] = set()
+        self._look()
+
+    def scan(self) -> bool:
+        """Look again. True if anything differs."""
+        self._installed.scan()
+        return self._look()
+
+    def names(self) -> list[str]:
+        """The behaviors on offer, in load order."""
+        return list(self._providers)
+
+    def providers(self, behavior: str) -> list[Provider]:
+        """Lowest first: each one overrides or wraps those before it."""
+        return list(self._providers.get(behavior, ()))
+
+    def locate(self, top_level_name: str, importer: Mod) -> tuple[Mod, Path] | None:
+        """The file or package folder that `importer` means by this name, if it is part of a mod."""
+        if top_level_name in self._shared:
+            return None
+        own = self._manifests.get(importer)
+        if own and top_level_name in own.modules:
+            found = importer, own.modules[top_level_name]
+        elif top_level_name in self._exports and not self._belongs_to_others(top_level_name):
+            found = self._exports[top_level_name]
+        else:
+            return None
+        if found[0].origin == "installed":
+            self._used.add(found[1])
+        return found
+
+    def roots(self) -> list[Path]:
+        """What a `Watcher` should watch. An installed mod's code joins once `locate` has given it out."""
+        paths = [*self.folders, *(Path(site, "*.dist-info") for site in sites()), *sorted(self._used)]
+        paths += [mod.location for mod in self.mods if mod.origin == "stock"]
+        return [*paths, self.mod_list] if self.mod_list else paths
+
+    def enable(self, name: str) -> None:
+        self._choose(lambda old: replace(old, disabled=_without(old.disabled, name)), name)
+
+    def disable(self, name: str) -> None:
+        self._choose(lambda old: replace(old, disabled=(*_without(old.disabled, name), name)), name)
+
+    def reorder(self, names: Iterable[str]) -> None:
+        """Load these after the other mods of their origin and folder, in this order."""
+        order = tuple(names)
+        self._choose(lambda old: replace(old, order=order), *order)
+
+    def _choose(self, change: Callable[[ModList], ModList], *names: str) -> None:
+        # Reading first keeps what another process chose, and refuses to overwrite a damaged list.
+        choices = ModList.read(self.mod_list) if self.mod_list else self._choices
+        known = {*(mod.name for mod in (*self.mods, *self.inactive)), *choices.disabled}
+        for name in names:
+            if canonical(name) not in map(canonical, known):
+                raise HotcueError(f"there is no mod named {name!r}. {suggest(name, known)}")
+        choices = change(choices)
+        if self.mod_list:
+            choices.write(self.mod_list)
+        self._choices, self.stale = choices, True
+
+    def _look(self) -> bool:
+        self.stale = self.installing = False
+        problems: list[HotcueError] = []
+        try:
+            self._choices = ModList.read(self.mod_list) if self.mod_list else self._choices
+        except HotcueError as error:
+            problems.append(error)
+        found = self._find(problems)
+        inputs = found, self._choices, list(map(str, problems)), self._installed.distributions
+        if inputs == self._inputs:
+            return False
+        before = self._manifests, self.mods, self.inactive, list(map(str, self.problems))
+        self._inputs, self._found = inputs, found
+        self._arrange(LoadOrder(found, self._choices, self._version_outside), problems)
+        return before != (self._manifests, self.mods, self.inactive, list(map(str, self.problems)))
+
+    def _find(self, problems: list[HotcueError]) -> list[Manifest]:
+        earlier, self._read = self._read, {}
+        found: list[Manifest] = []
+
+        def add(path: str, signature: object, reader: Callable[[], Manifest | None]) -> None:
+            """Reread what changed. A mod whose metadata breaks stays as it last was."""
+            known, manifest, error = earlier.get(path, (None, None, None))
+            if signature is None or signature != known or error:
+                try:
+                    manifest, error = reader(), None
+                except HotcueError as refusal:
+                    error = refusal.with_traceback(None)
+                except (OSError, UnicodeError) as failure:
+                    error = HotcueError(f"this mod cannot be read: {failure}", path)
+            self._read[path] = signature, manifest, error
+            found.extend([manifest] if manifest else [])
+            problems.extend([error] if error else [])
+
+        for entry in entries(self._stock):
+            if signature := stamp(Path(entry.path, "pyproject.toml")):
+                reader = partial(self._reader.project, Path(entry.path), "stock")
+                add(entry.path, (signature, stamp(entry.path)), reader)
+        for layer, folder in enumerate(self.folders):
+            if folder.is_file():
+                problems.append(HotcueError("mods= takes folders. Name the folder that holds this.", folder))
+            for entry in entries(folder):
+                if not is_litter(entry.name):
+                    file = None if entry.is_dir() else stamp(entry.path)
+                    add(entry.path, file, partial(self._read_dropped, Path(entry.path), layer))
+        for info in self._installed.distributions.values():
+            add(info.path, info, partial(self._read_installed, info))
+        found += self._being_replaced(found)
+        for info in self._libraries(found):
+            add(info.path + os.sep, info, partial(self._reader.distribution, info, "installed"))
+        return found
+
+    def _read_dropped(self, path: Path, layer: int) -> Manifest | None:
+        manifest = self._reader.dropped(path)
+        return manifest and replace(manifest, layer=layer)
+
+    def _read_installed(self, info: DistInfo) -> Manifest | None:
+        if not self._reader.claims(groups_of(info)):
+            return None
+        if info.is_finished():
+            return self._reader.distribution(info, "installed")
+        if is_being_installed(info.path):
+            return None
+        raise HotcueError(f"the install of {info.key} did not finish. Install it again.", info.path)
+
+    def _being_replaced(self, found: list[Manifest]) -> list[Manifest]:
+        """The installed mods that are only gone because an installer is at work on them."""
+        present = {manifest.key for manifest in found if manifest.mod.origin == "installed"}
+        kept = []
+        for old in self._found:
+            if old.mod.origin == "installed" and old.key not in present:
+                successor = self._installed.distributions.get(old.key)
+                stashed = [path for path in self._installed.stashed if path.endswith(old.source.name[3:])]
+                if any(map(is_being_installed, [successor.path] if successor else stashed)):
+                    kept.append(old)
+        self.installing = bool(kept)
+        return kept
+
+    def _libraries(self, found: list[Manifest]) -> Iterable[DistInfo]:
+        """What mods require that is itself built on Hotcue, and is not the game or an extension."""
+        seen = {"hotcue", canonical(self.game), *(manifest.key for manifest in found)}
+        wanted = [text for manifest in found for text in manifest.requires]
+        for text in wanted:
+            key = _name_in(text)
+            info = None if key in seen else self._installed.distributions.get(key)
+            seen.add(key)
+            if info and "hotcue" in map(_name_in, requires := info.header("Requires-Dist")):
+                try:
+                    modules = self._reader.distribution(info, "installed").modules
+                except HotcueError:
+                    continue
+                if info.is_finished() and not any(m in sys.modules or m in self._shared for m in modules):
+                    wanted += requires
+                    yield info
+
+    def _version_outside(self, name: str) -> str | None:
+        if info := self._installed.distributions.get(name):
+            return next(iter(info.header("Version")), "")
+        if name in (canonical(self.game), canonical(f"{self.game}-api")):
+            return self.api_version or ""
+        from importlib.util import find_spec
+
+        from importlib_metadata import distributions
+
+        # Eggs, and the libraries in a frozen game, have no dist-info.
+        return "" if any(distributions(name=name)) or find_spec(name.replace("-", "_")) else None
+
+    def _arrange(self, order: LoadOrder, problems: list[HotcueError]) -> None:
+        self.mods = [manifest.mod for manifest in order.loaded]
+        self.inactive, self.problems = order.inactive, problems + order.problems
+        self._manifests = {manifest.mod: manifest for manifest in order.loaded}
+        self._providers, self._exports, self._is_foreign = {}, {}, {}
+        for manifest in sorted(order.loaded, key=lambda manifest: ORIGINS.index(manifest.mod.origin)):
+            for name, path in manifest.modules.items():
+                self._exports[name] = manifest.mod, path
+            for name, target in manifest.behaviors.items():
+                self._providers.setdefault(name, []).append(Provider(name, manifest.mod, *target))
+        self._used &= {path for manifest in order.loaded for path in manifest.modules.values()}
+        for name, providers in self._providers.items():
+            for under, over in pairwise(providers):
+                lower, upper = self._manifests[under.mod], self._manifests[over.mod]
+                if not order.is_deliberate(lower, upper) and not _wraps(upper, over):
+                    cause = (
+                        f"{lower} and {upper} both provide {name!r}, and the second is used. "
+                        "Disable one, or choose between them with `order` in the mod list."
+                    )
+                    self.problems.append(HotcueError(cause, upper.source))
+
+    def _belongs_to_others(self, name: str) -> bool:
+        """A mod's file called `random.py` or `pygame.py` must not be what other mods import."""
+        if name not in self._is_foreign:
+            spec = PathFinder.find_spec(name)
+            origin = Path(spec.origin).resolve() if spec and spec.origin else None
+            homes = (found.modules[name].resolve() for found in self._found if name in found.modules)
+            self._is_foreign[name] = name in sys.stdlib_module_names or (
+                origin is not None and not any(map(origin.is_relative_to, homes))
+            )
+        return self._is_foreign[name]
+
+
+def _stock_folder() -> Path:
+    package = Path(__file__).resolve().parent.parent
+    in_checkout = package.parent.name == "host" and not (package / "_stock").is_dir()
+    return package.parent.parent / "behaviors" if in_checkout else package / "_stock"
+
+
+def _without(names: tuple[str, ...], name: str) -> tuple[str, ...]:
+    return tuple(other for other in names if canonical(other) != canonical(name))
+
+
+def _name_in(requirement: str) -> str:
+    return canonical(re.split(r"[^\w.-]", requirement, maxsplit=1)[0])
+
+
+def _wraps(manifest: Manifest, provider: Provider) -> bool:
+    """Whether the factory takes an argument, as far as can be seen without running it."""
+    top, *rest = provider.module.split(".")
+    path = manifest.modules[top].joinpath(*rest)
+    source = read(path / "__init__.py") or read(path.with_suffix(".py")) or b""
+    return re.search(rb"(?m)^def %b\(\s*\w" % re.escape(provider.factory.encode()), source) is not None

@@ -1,0 +1,53 @@
+"""What discovery and the watcher both ask of the file system."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from pathlib import Path
+
+Stamp = tuple[int, int, int, int]
+"""Size, inode, and the times of the last write and the last change of any kind."""
+
+COARSEST_CLOCK = 2.5
+"""Seconds within which two writes can get one time: FAT counts in twos."""
+
+_LITTER = re.compile(
+    r"^[.#]|^~\$|^(__pycache__|__MACOSX|node_modules|4913|Thumbs\.db|desktop\.ini)$|___jb_\w+___$"
+    r"|(~|\.(py[co]|sw[a-px]|tmp|bak|orig|log|part|crdownload|egg-info))$"
+)
+
+
+def is_litter(name: str) -> bool:
+    """Whether this is the name of something that editors, browsers and tools leave beside real files."""
+    return _LITTER.search(name) is not None
+
+
+def stamp(path: str | Path) -> Stamp | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
+    except OSError:
+        return None
+    return status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+
+
+def changed_within(seconds: float, stamped: Stamp | None) -> bool:
+    return stamped is not None and abs(time.time() - max(stamped[2:]) / 1e9) < seconds
+
+
+def entries(folder: str | Path) -> list[os.DirEntry[str]]:
+    """What is in a folder, by name. One that is missing or unreadable holds nothing."""
+    try:
+        with os.scandir(folder) as found:
+            return sorted(found, key=lambda entry: entry.name)
+    except OSError:
+        return []
+
+
+def read(path: str | Path) -> bytes | None:
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            return file.readall()
+    except OSError:
+        return None

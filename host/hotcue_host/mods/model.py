@@ -1,0 +1,63 @@
+"""What discovery knows about a mod."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+Origin = Literal["stock", "installed", "folder"]
+ORIGINS: tuple[Origin, ...] = ("stock", "installed", "folder")
+
+
+@dataclass(frozen=True)
+class Mod:
+    """One mod. No two enabled mods share a name. A mod without metadata has the version ""."""
+
+    name: str
+    version: str
+    origin: Origin
+    location: Path
+    data: Path | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}".strip()
+
+
+@dataclass(frozen=True)
+class Provider:
+    """A mod's offer of a behavior: `factory` in the dotted `module`."""
+
+    behavior: str
+    mod: Mod
+    module: str
+    factory: str = "CreateInstance"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """A mod, and what it offers and needs."""
+
+    mod: Mod
+    source: Path
+    """What was read to learn this: a file, folder, archive, pyproject.toml or dist-info."""
+    modules: Mapping[str, Path] = field(default_factory=dict)
+    behaviors: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """The module and factory of each."""
+    requires: tuple[str, ...] = ()
+    layer: int = 0
+    """Which of the game's mod folders holds it."""
+
+    @property
+    def key(self) -> str:
+        return canonical(self.mod.name)
+
+    def __str__(self) -> str:
+        return f"{self.mod} ({self.source})"
+
+
+def canonical(name: str) -> str:
+    """A name as pip compares it. `packaging.utils` has this, and takes 20 ms to import."""
+    return re.sub(r"[-_.]+", "-", name).lower()

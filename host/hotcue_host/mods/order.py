@@ -1,0 +1,154 @@
+"""Decide which mods load, and in what order."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from heapq import heappop, heappush
+from typing import TYPE_CHECKING, Any
+
+from ..errors import HotcueError
+from .mod_list import ModList
+from .model import ORIGINS, Manifest, Mod, canonical
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
+
+
+class LoadOrder:
+    """Mods load by origin, folder, the player's list and name, but each after those it requires.
+
+    `outside(name)` gives the version of a requirement that is no mod: "" if unknown, None if missing.
+    """
+
+    def __init__(
+        self, found: Iterable[Manifest], choices: ModList, outside: Callable[[str], str | None]
+    ) -> None:
+        self.problems: list[HotcueError] = []
+        self.inactive: dict[Mod, str] = {}
+        self._outside = outside
+        self._listed = {canonical(name): index for index, name in enumerate(choices.order)}
+        self._parsed: dict[str, Requirement] = {}
+        self._all = self._one_of_each_name(list(found))
+        self._live = dict(self._all)
+        for name in choices.disabled:
+            if manifest := self._live.pop(canonical(name), None):
+                self.inactive[manifest.mod] = "disabled in the mod list"
+        self._needs = {key: self._requirements(key) for key in list(self._live)}
+        self.loaded = self._sorted()
+
+    def is_deliberate(self, lower: Manifest, upper: Manifest) -> bool:
+        """Whether someone chose that `upper` loads after `lower`, and not just the alphabet."""
+        if self._rank(lower)[:-1] != self._rank(upper)[:-1]:
+            return True
+        reached, ahead = set(), {upper.key}
+        while ahead:
+            reached |= ahead
+            ahead = {need for key in ahead for need in self._needs[key]} - reached
+        return lower.key in reached
+
+    def _rank(self, manifest: Manifest) -> tuple[int, int, int, str]:
+        key = manifest.key
+        return ORIGINS.index(manifest.mod.origin), manifest.layer, self._listed.get(key, -1), key
+
+    def _one_of_each_name(self, found: list[Manifest]) -> dict[str, Manifest]:
+        """A package replaces other copies of itself. Loose files only share a name by chance."""
+        uses = Counter(manifest.key for manifest in found)
+        chosen: dict[str, Manifest] = {}
+        for manifest in found:
+            if uses[manifest.key] > 1 and not manifest.mod.version:
+                place = f"{manifest.source.parent.name}/{manifest.source.name}"
+                name = manifest.source.as_posix() if canonical(place) in chosen else place
+                manifest = replace(manifest, mod=replace(manifest.mod, name=name))
+            if rival := chosen.get(manifest.key):
+                loser, manifest = sorted((rival, manifest), key=self._precedence)
+                self.inactive[loser.mod] = f"replaced by {manifest}"
+                if self._rank(loser) == self._rank(manifest):
+                    cause = f"{loser} and {manifest} are one mod, and the second is used. Remove the other."
+                    self.problems.append(HotcueError(cause, loser.source))
+            chosen[manifest.key] = manifest
+        return chosen
+
+    def _precedence(self, manifest: Manifest) -> tuple[Any, ...]:
+        from packaging.version import InvalidVersion, Version
+
+        try:
+            return self._rank(manifest), Version(manifest.mod.version)
+        except InvalidVersion:
+            return self._rank(manifest), Version("0")
+
+    def _refuse(self, key: str, reason: str) -> None:
+        if manifest := self._live.pop(key, None):
+            self.inactive[manifest.mod] = reason
+        manifest = self._all[key]
+        self.problems.append(HotcueError(f"{manifest.mod} is not loaded: it {reason}.", manifest.source))
+
+    def _requirements(self, key: str) -> list[str]:
+        """The mods that this one needs. It is refused for each requirement that is not met."""
+        needs = []
+        for text in self._all[key].requires:
+            try:
+                name, accepts = self._parse(text)
+            except ValueError as error:
+                self._refuse(key, f"has the invalid requirement {text!r} ({str(error).splitlines()[0]})")
+                continue
+            if name is None or name == key:
+                continue
+            other = self._all.get(name)
+            version = other.mod.version if other else self._outside(name)
+            if version is None:
+                self._refuse(
+                    key, f"requires {text}, which is missing. Install that, or put it in a mods folder"
+                )
+            elif version and not accepts(version):
+                self._refuse(key, f"requires {text}, but there is {other or f'{name} {version}'}")
+            elif other:
+                needs.append(name)
+        return needs
+
+    def _parse(self, text: str) -> tuple[str | None, Callable[[str], bool]]:
+        """The name required, or None where the requirement does not apply, and a test of versions."""
+        if text.replace("-", "_").isidentifier():
+            return canonical(text), bool
+        from packaging.requirements import Requirement
+
+        wanted = self._parsed.get(text) or self._parsed.setdefault(text, Requirement(text))
+
+        def accepts(version: str) -> bool:
+            try:
+                return wanted.specifier.contains(version, prereleases=True)
+            except ValueError:
+                return False
+
+        applies = wanted.marker is None or wanted.marker.evaluate({"extra": ""})
+        return canonical(wanted.name) if applies else None, accepts
+
+    def _sorted(self) -> list[Manifest]:
+        while True:
+            graph = TopologicalSorter({key: self._needs[key] for key in self._live})
+            try:
+                graph.prepare()
+                break
+            except CycleError as error:
+                cycle = error.args[1][::-1]
+                for key in cycle[1:]:
+                    self._refuse(key, f"is in a cycle of requirements: {' requires '.join(cycle)}")
+        loaded: list[Manifest] = []
+        ready: list[tuple[int, int, int, str]] = []
+        while graph.is_active():
+            for key in graph.get_ready():
+                heappush(ready, self._rank(self._all[key]))
+            key = heappop(ready)[-1]
+            graph.done(key)
+            if key not in self._live:
+                continue
+            if absent := [self._all[need].mod for need in self._needs[key] if need not in self._live]:
+                self._refuse(key, f"requires {absent[0]}, which is {self._state_of(absent[0])}")
+            else:
+                loaded.append(self._all[key])
+        return loaded
+
+    def _state_of(self, mod: Mod) -> str:
+        return "disabled" if self.inactive[mod].startswith("disabled") else "not loaded"

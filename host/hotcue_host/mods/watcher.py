@@ -1,0 +1,170 @@
+"""Notice saved files, and hand them over once they are whole.
+
+Snapshots are the truth, and notifications only say where to look. So whatever notifications miss (a
+folder that is missing or was made again, a link, a system without them) is covered by looking anyway.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import threading
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+
+from . import settling
+from .files import Stamp, stamp
+from .snapshot import Snapshot
+
+STEP_MS = 4
+HEARTBEAT = 0.02
+POLL = 0.1
+PATIENCE = 5.0
+"""Seconds after which a file that is still being written stops holding up the others."""
+
+
+@dataclass
+class _Change:
+    before: Stamp | None
+    first: float
+    last: float
+
+
+class Watcher:
+    """Call `take` whenever `ready` is true. All methods are for one thread, the game's."""
+
+    def __init__(self) -> None:
+        self.ready = False
+        self._snapshots: dict[Path, Snapshot] = {}
+        self._pending: dict[str, _Change] = {}
+        self._hints: dict[str, float] = {}
+        self._lock = threading.Lock()
+        self._stop = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    def watch(self, folders: Iterable[str | os.PathLike[str]]) -> None:
+        """Watch just these: folders, files, or `folder/*.ending`. None of them has to exist."""
+        roots = {Path(folder).absolute() for folder in folders}
+        if roots != self._snapshots.keys():
+            self._snapshots = {root: self._snapshots.get(root) or Snapshot(root) for root in roots}
+        if self._thread is None and roots:
+            self._stop.clear()
+            self._thread = threading.Thread(target=self._run, name="hotcue-watcher", daemon=True)
+            self._thread.start()
+            atexit.register(self.close)  # A daemon left inside watchfiles can crash the exit.
+
+    def take(self) -> set[Path]:
+        """The files that changed. Empty while any looks unfinished: `ready` then comes on again."""
+        with self._lock:
+            self.ready = False
+            hints, self._hints = self._hints, {}
+            for path, when in hints.items():
+                self._look(path, when)
+            for path in self._pending.keys() - hints.keys():
+                self._look(path, monotonic())
+            batch = self._settled()
+            for path in batch:
+                del self._pending[path]
+        return set(map(Path, batch))
+
+    def close(self) -> None:
+        if self._thread is not None:
+            self._stop.set()
+            self._thread.join()
+            self._thread = None
+            atexit.unregister(self.close)
+        self._snapshots, self._pending, self._hints, self.ready = {}, {}, {}, False
+
+    def _settled(self) -> list[str]:
+        now, batch = monotonic(), []
+        stamps = {path: stamp(path) for path in self._pending}
+        for path in [
+            path for path, change in self._pending.items() if not change.before and not stamps[path]
+        ]:
+            del self._pending[path]  # An editor's scratch file came and went.
+        least = settling.SEVERAL_FILES if len(self._pending) > 1 else 0.0
+        for path, change in self._pending.items():
+            if now - change.last >= max(least, settling.quiet_needed(path, change.before, stamps[path])):
+                batch.append(path)
+            elif now - change.first < PATIENCE:
+                return []
+        return [] if settling.a_tool_is_at_work(batch) else batch
+
+    def _look(self, path: str, when: float) -> None:
+        for snapshot in self._snapshots.values():
+            if snapshot.holds(path):
+                self._note(snapshot, path, when)
+
+    def _note(self, snapshot: Snapshot, under: str, when: float) -> None:
+        for path, before in snapshot.update(under).items():
+            self._pending.setdefault(path, _Change(before, when, when)).last = when
+
+    def _run(self) -> None:
+        while not self._stop.is_set():
+            folders = self._folders()
+            if folders and not _must_poll():
+                # A folder vanished, or the system has no more watches to give: poll, then try again.
+                with suppress(OSError, RuntimeError):
+                    self._listen(folders)
+                    continue
+            started = monotonic()
+            self._poll(listening=())
+            self._stop.wait(max(POLL, 10 * (monotonic() - started)))
+
+    def _folders(self) -> dict[str, int]:
+        """The roots that can send notifications, each with its inode."""
+        roots = (snapshot.root for snapshot in self._snapshots.values() if not snapshot.ending)
+        # macOS reports real paths, so a root that is reached through a link is polled.
+        real = (root for root in roots if Path(root).is_dir() and os.path.realpath(root) == root)
+        return {root: found[1] for root in real if (found := stamp(root))}
+
+    def _listen(self, folders: dict[str, int]) -> None:
+        """Follow notifications, until the folders to listen to are different ones."""
+        from watchfiles import watch
+
+        notifications = watch(
+            *folders,
+            watch_filter=None,
+            debounce=50,
+            step=STEP_MS,
+            stop_event=self._stop,
+            rust_timeout=int(HEARTBEAT * 1000),
+            yield_on_timeout=True,
+            force_polling=False,
+            ignore_permission_denied=True,
+        )
+        polled, snapshots = 0.0, self._snapshots
+        with closing(notifications):
+            for changes in notifications:
+                # Each system call here would cost a wait for the GIL, so `take` does the looking.
+                now = monotonic()
+                paths = [path for _, path in changes if any(s.holds(path) for s in snapshots.values())]
+                with self._lock:
+                    self._hints.update(dict.fromkeys(paths, now))
+                    self.ready = bool(self._hints or self._pending)
+                if now - polled > POLL and not (paths and polled):
+                    # The first look covers the time before notifications began.
+                    self._poll(listening=folders if polled else ())
+                    polled = now
+                    if snapshots is not self._snapshots or folders != self._folders():
+                        return
+                if not folders.keys().isdisjoint(paths):
+                    return  # A root that is deleted and made again can get the same inode.
+
+    def _poll(self, listening: Iterable[str]) -> None:
+        for snapshot in self._snapshots.values():
+            with self._lock:
+                for under in list(snapshot.links) if snapshot.root in listening else [snapshot.root]:
+                    self._note(snapshot, under, monotonic())
+        with self._lock:
+            self.ready = bool(self._hints or self._pending)
+
+
+def _must_poll() -> bool:
+    """As watchfiles decides it. Its own polling misses a second save within one second."""
+    if setting := os.environ.get("WATCHFILES_FORCE_POLLING"):
+        return setting.lower() not in ("false", "disable", "disabled")
+    return hasattr(os, "uname") and "microsoft-standard" in os.uname().release.lower()
