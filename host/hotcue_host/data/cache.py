@@ -1,0 +1,89 @@
+"""The binary cache: a `State` as MessagePack, whose values are decoded only when they are used."""
+
+from __future__ import annotations
+
+import os
+import sys
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from msgspec import DecodeError, Raw, Struct, msgpack
+
+from .files import Files
+from .schema import Kind, Schema
+from .stamps import stamp_of
+from .state import Entry, Packed, State
+
+#: With fewer entries than this, reading the files is quick and no cache is left lying about.
+WORTH_CACHING = 500
+
+
+class _Stored(Struct, array_like=True):
+    signature: bytes
+    declared: dict[str, Kind]
+    stamps: dict[str, int]
+    includes: dict[str, dict[str, int]]
+    sheets: dict[str, Raw]
+    files: dict[str, Raw]
+    users: dict[str, Raw]
+    entries: dict[str, dict[str, Raw]]
+
+
+class Cache:
+    """One file. It is trusted only for the same roots, declarations and reading code that wrote it."""
+
+    def __init__(self, path: Path, files: Files, in_code: Mapping[str, Kind]) -> None:
+        self.path, self._mods = path, files.mods
+        modules = {__name__, *(getattr(format.read, "__module__", "") for format in files.formats.values())}
+        sources = {
+            Path(file) for name in modules if (file := getattr(sys.modules.get(name), "__file__", None))
+        }
+        code = {sibling for source in sources for sibling in source.parent.glob("*.py")}
+        code.update(Path(__file__).parent.glob("readers/*.py"), [Path(sys.executable)])
+        stamps = sorted(stamp_of(file.stat()) for file in code if file.exists())
+        readers = {suffix: getattr(each.read, "__qualname__", "") for suffix, each in files.formats.items()}
+        self._signature = msgpack.encode((files.mods, readers, in_code, stamps))
+
+    def load(self) -> State | None:
+        try:
+            data = memoryview(self.path.read_bytes())
+            if data[:4] != _checksum(data[4:]):
+                return None
+            stored = msgpack.decode(data[4:], type=_Stored)
+        except (OSError, DecodeError):
+            return None
+        if stored.signature != self._signature:
+            return None
+        state = State(self._mods, Schema(stored.declared))
+        state.stamps, state.includes = stored.stamps, stored.includes
+        state.sheets.stored, state.files.stored, state.users.stored = (
+            stored.sheets,
+            stored.files,
+            stored.users,
+        )
+        state.entries = {kind: Packed(Entry, entries) for kind, entries in stored.entries.items()}
+        return state
+
+    def save(self, state: State) -> None:
+        for kind in state.entries:
+            state.in_order(kind)
+        entries = {kind: entries.stored for kind, entries in state.entries.items()}
+        indexes = state.sheets.stored, state.files.stored, state.users.stored
+        stored = _Stored(
+            self._signature, state.schema.declared, state.stamps, state.includes, *indexes, entries
+        )
+        data = msgpack.encode(stored)
+        with suppress(OSError):  # a game installed read-only just loads more slowly
+            if not self.path.parent.exists():
+                self.path.parent.mkdir(parents=True)
+                (self.path.parent / ".gitignore").write_text("*\n", "utf-8")
+            with NamedTemporaryFile(dir=self.path.parent, delete=False) as file:
+                file.write(_checksum(data) + data)
+            os.replace(file.name, self.path)  # noqa: PTH105
+
+
+def _checksum(data: bytes | memoryview) -> bytes:
+    return zlib.crc32(data).to_bytes(4)
