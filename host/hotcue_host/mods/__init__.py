@@ -2,7 +2,8 @@
 
 from .catalog import Catalog
 from .extensions import Extensions
+from .game import Game
 from .model import Mod, Provider
 from .watcher import Watcher
 
-__all__ = ["Catalog", "Extensions", "Mod", "Provider", "Watcher"]
+__all__ = ["Catalog", "Extensions", "Game", "Mod", "Provider", "Watcher"]

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import HotcueError, suggest
-from .files import entries, is_litter, read, stamp
+from . import peek
+from .files import entries, is_litter, stamp
 from .installed import DistInfo, Installed, is_being_installed, sites
-from .manifests import Reader, groups_of
+from .manifests import ARCHIVES, Reader, groups_of
 from .mod_list import FILE_NAME, ModList
 from .model import ORIGINS, Manifest, Mod, Provider, canonical
 from .order import LoadOrder
@@ -60,7 +61,7 @@ class Catalog:
         self._reader = Reader(game, tuple(suffixes))
         self._shared = OURS | set(shared)
         self._installed = extensions.installed if extensions else Installed()
-        self._stock = _stock_folder()
+        self._stock = stock_folder()
         self._choices = ModList()
         self._inputs: object = None
         self._read: dict[str, tuple[object, Manifest | None, HotcueError | None]] = {}
@@ -69,6 +70,7 @@ class Catalog:
         self._providers: dict[str, list[Provider]] = {}
         self._exports: dict[str, tuple[Mod, Path]] = {}
         self._is_foreign: dict[str, bool] = {}
+        self._helpers: set[str] | None = None
         self._used: set[Path] = set()
         self._look()
 
@@ -79,7 +81,9 @@ class Catalog:
 
     def names(self) -> list[str]:
         """The behaviors on offer, in load order."""
-        return list(self._providers)
+        if self._helpers is None:
+            self._helpers = peek.helpers(self._manifests.values())
+        return [name for name, each in self._providers.items() if name not in self._helpers or each[1:]]
 
     def providers(self, behavior: str) -> list[Provider]:
         """Lowest first: each one overrides or wraps those before it."""
@@ -99,6 +103,19 @@ class Catalog:
         if found[0].origin == "installed":
             self._used.add(found[1])
         return found
+
+    def wraps(self, provider: Provider) -> bool:
+        """Whether its factory takes the behavior beneath, as far as its source shows."""
+        return peek.wraps(self._manifests[provider.mod], provider)
+
+    def modules(self, mod: Mod) -> dict[str, Path]:
+        """An enabled mod's top-level modules and packages."""
+        return dict(self._manifests[mod].modules)
+
+    def source(self, mod: Mod) -> Path:
+        """What the player put there: the archive, for a mod that was unpacked."""
+        source = next(found.source for found in self._found if found.mod.location == mod.location)
+        return source if source.suffix.lower() in ARCHIVES else mod.location
 
     def roots(self) -> list[Path]:
         """What a `Watcher` should watch. An installed mod's code joins once `locate` has given it out."""
@@ -131,6 +148,7 @@ class Catalog:
 
     def _look(self) -> bool:
         self.stale = self.installing = False
+        self._helpers = None
         problems: list[HotcueError] = []
         try:
             self._choices = ModList.read(self.mod_list) if self.mod_list else self._choices
@@ -170,10 +188,11 @@ class Catalog:
         for layer, folder in enumerate(self.folders):
             if folder.is_file():
                 problems.append(HotcueError("mods= takes folders. Name the folder that holds this.", folder))
-            for entry in entries(folder):
-                if not is_litter(entry.name):
-                    file = None if entry.is_dir() else stamp(entry.path)
-                    add(entry.path, file, partial(self._read_dropped, Path(entry.path), layer))
+            inside = [Path(entry.path) for entry in entries(folder) if not is_litter(entry.name)]
+            for path in [folder] if self._reader.is_project(folder) else inside:
+                if str(path) not in self._read:
+                    signature = None if path.is_dir() else stamp(path)
+                    add(str(path), signature, partial(self._read_dropped, path, layer))
         for info in self._installed.distributions.values():
             add(info.path, info, partial(self._read_installed, info))
         found += self._being_replaced(found)
@@ -250,7 +269,7 @@ class Catalog:
         for name, providers in self._providers.items():
             for under, over in pairwise(providers):
                 lower, upper = self._manifests[under.mod], self._manifests[over.mod]
-                if not order.is_deliberate(lower, upper) and not _wraps(upper, over):
+                if not order.is_deliberate(lower, upper) and not self.wraps(over):
                     cause = (
                         f"{lower} and {upper} both provide {name!r}, and the second is used. "
                         "Disable one, or choose between them with `order` in the mod list."
@@ -269,7 +288,7 @@ class Catalog:
         return self._is_foreign[name]
 
 
-def _stock_folder() -> Path:
+def stock_folder() -> Path:
     package = Path(__file__).resolve().parent.parent
     in_checkout = package.parent.name == "host" and not (package / "_stock").is_dir()
     return package.parent.parent / "behaviors" if in_checkout else package / "_stock"
@@ -281,11 +300,3 @@ def _without(names: tuple[str, ...], name: str) -> tuple[str, ...]:
 
 def _name_in(requirement: str) -> str:
     return canonical(re.split(r"[^\w.-]", requirement, maxsplit=1)[0])
-
-
-def _wraps(manifest: Manifest, provider: Provider) -> bool:
-    """Whether the factory takes an argument, as far as can be seen without running it."""
-    top, *rest = provider.module.split(".")
-    path = manifest.modules[top].joinpath(*rest)
-    source = read(path / "__init__.py") or read(path.with_suffix(".py")) or b""
-    return re.search(rb"(?m)^def %b\(\s*\w" % re.escape(provider.factory.encode()), source) is not None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from types import GeneratorType
 from typing import Any
 
@@ -95,13 +94,7 @@ class Extensions:
         self._implementations = {name: sorted(each, key=turn) for name, each in found.items() if each}
 
     def _load_installed(self) -> None:
-        points = []
-        for info in self.installed.distributions.values():
-            with suppress(HotcueError):  # The catalog reports broken metadata.
-                points += [
-                    point for point in info.entry_points if point.group == "hotcue" and info.is_finished()
-                ]
-        for point in sorted(points, key=lambda point: point.name):
+        for point in self.installed.entry_points("hotcue"):
             try:
                 plugin = point.load()
             except (Exception, SystemExit) as error:

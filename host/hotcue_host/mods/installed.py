@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import invalidate_caches
@@ -109,6 +110,14 @@ class Installed:
                 self.distributions.setdefault(distribution.key, distribution)
         if before and before != self._seen:
             invalidate_caches()  # A new mod may have brought ordinary libraries with it.
+
+    def entry_points(self, group: str) -> list[EntryPoint]:
+        """By name, leaving out those of broken and unfinished installs, which the catalog reports."""
+        points: list[EntryPoint] = []
+        for info in self.distributions.values():
+            with suppress(HotcueError):
+                points += [p for p in info.entry_points if p.group == group and info.is_finished()]
+        return sorted(points, key=lambda point: point.name)
 
     @staticmethod
     def _dist_infos() -> Iterator[tuple[str, tuple[Stamp | None, ...]]]:

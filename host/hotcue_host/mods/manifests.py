@@ -56,6 +56,10 @@ class Reader:
         folders = [child for child in children if child.is_dir(follow_symlinks=False)]
         return self.dropped(Path(folders[0].path)) if len(folders) == 1 else None
 
+    def is_project(self, folder: Path) -> bool:
+        """Whether a mods folder is itself one mod. The text is searched, so a typo changes nothing."""
+        return f"hotcue.{self.game}".encode() in (read(folder / "pyproject.toml") or b"")
+
     def project(self, folder: Path, origin: Origin) -> Manifest | None:
         file = folder / "pyproject.toml"
         project = _field(read_toml(file), "project", dict, file)
@@ -78,7 +82,7 @@ class Reader:
         if not names or not versions:
             raise HotcueError(f"the metadata of {info.key} has no name or version. Install it again.", source)
         site = source.parent
-        if project := _editable_project(info):
+        if project := editable_project(info):
             listed = [(read(site / name) or b"").decode() for name in info.files if name.endswith(".pth")]
             paths = [site / line for line in "\n".join(listed).splitlines() if line and line[:7] != "import "]
             location, roots, modules = project, [*paths, project / "src", project], None
@@ -173,6 +177,12 @@ def groups_of(info: DistInfo) -> Groups:
     return groups
 
 
+def games_of(pyproject: Mapping[str, Any], file: Path) -> list[str]:
+    """The games that a project has entry points for."""
+    groups = _field(_field(pyproject, "project", dict, file), "entry-points", dict, file)
+    return [group[7:].removesuffix(".library") for group in groups if group.startswith("hotcue.")]
+
+
 def read_toml(file: Path) -> dict[str, Any]:
     import tomllib
 
@@ -199,7 +209,7 @@ def _data(homes: Iterable[Path]) -> Path | None:
     return next((folder for home in homes if (folder := home / "data").is_dir()), None)
 
 
-def _editable_project(info: DistInfo) -> Path | None:
+def editable_project(info: DistInfo) -> Path | None:
     if not any(name.endswith("/direct_url.json") for name in info.files):
         return None
     import json

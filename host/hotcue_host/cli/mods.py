@@ -1,0 +1,190 @@
+"""`hotcue list`, `check`, `enable`, `disable` and `order`."""
+
+from __future__ import annotations
+
+import json
+import logging
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import HotcueError, place
+from ..mods import Catalog, Extensions, Game, Mod
+
+GameName = Annotated[
+    str | None, typer.Option("--game", help="By default, the one in pyproject.toml, or else the arena.")
+]
+Folders = Annotated[
+    list[Path] | None,
+    typer.Option("--mods", help="Another mods folder, or a mod project.", exists=True, file_okay=False),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
+
+
+def list_mods(game: GameName = None, folders: Folders = None, as_json: AsJson = False) -> None:
+    """Show the mods in load order, where each comes from, and what it overrides. Runs no mod code."""
+    catalog = open_catalog(find_game(game, folders))
+    mods = _describe(catalog)
+    if as_json:
+        _print_json({"game": catalog.game, "mods": mods, "problems": _as_records(catalog.problems)})
+        return
+    rows = [
+        (mod["name"], mod["version"], mod["origin"], mod["reason"] or _offer(mod), _short(mod["location"]))
+        for mod in mods
+    ]
+    if rows:
+        _print_table(("mod", "version", "from", "provides", "location"), rows)
+    else:
+        print(f"{catalog.game} has no mods. Name a folder with --mods, or start one with `hotcue new NAME`.")
+    for problem in catalog.problems:
+        print(f"problem: {problem}", file=sys.stderr)
+
+
+def check(game: GameName = None, folders: Folders = None, as_json: AsJson = False) -> None:
+    """Load every behavior and all data without playing. Exits with 1 if anything is wrong."""
+    with redirect_stdout(sys.stderr):  # A mod may print as it loads.
+        try:
+            names, problems = _find_problems(find_game(game, folders))
+        except HotcueError as error:
+            names, problems = [], [error]
+    if as_json:
+        _print_json({"ok": not problems, "behaviors": names, "problems": _as_records(problems)})
+    else:
+        if problems:
+            rows = [(place(_short(p.file), p.line) if p.file else "", p.cause) for p in problems]
+            _print_table(("where", "problem"), rows)
+        print(f"Checked {_count(names, 'behavior')}: {_count(problems, 'problem')}.")
+    raise typer.Exit(1 if problems else 0)
+
+
+def enable(name: str, game: GameName = None, folders: Folders = None) -> None:
+    """Turn a mod on, also in a running game."""
+    catalog = _remembering_catalog(game, folders)
+    catalog.enable(name)
+    _confirm(catalog, f"Enabled {name}")
+
+
+def disable(name: str, game: GameName = None, folders: Folders = None) -> None:
+    """Turn a mod off, also in a running game."""
+    catalog = _remembering_catalog(game, folders)
+    catalog.disable(name)
+    _confirm(catalog, f"Disabled {name}")
+
+
+def order(names: list[str], game: GameName = None, folders: Folders = None) -> None:
+    """Load these mods last, in this order: a later one overrides an earlier one."""
+    catalog = _remembering_catalog(game, folders)
+    catalog.reorder(names)
+    _confirm(catalog, f"Ordered {', '.join(names)}")
+
+
+def find_game(name: str | None, folders: list[Path] | None = None) -> Game:
+    game = Game.find(Path.cwd(), name)
+    return replace(game, mods=(*game.mods, *(folders or ())))
+
+
+def open_catalog(game: Game) -> Catalog:
+    extensions = Extensions(report=lambda error: None)  # `main` has already said so.
+    languages = [language for offered in extensions.call("hotcue_languages") for language in offered]
+    return Catalog(
+        game.name,
+        game.mods,
+        api_version=game.api_version,
+        mod_list=game.mod_list,
+        suffixes=(".py", *(language.suffix for language in languages)),
+        extensions=extensions,
+    )
+
+
+def _remembering_catalog(game: str | None, folders: list[Path] | None) -> Catalog:
+    catalog = open_catalog(find_game(game, folders))
+    if catalog.mod_list is None:
+        raise HotcueError("there is nowhere to keep this choice. Name the game's mods folder with --mods.")
+    return catalog
+
+
+def _confirm(catalog: Catalog, done: str) -> None:
+    print(f"{done} in {catalog.mod_list}")
+    catalog.scan()
+    for problem in catalog.problems:
+        print(f"problem: {problem}", file=sys.stderr)
+
+
+def _find_problems(game: Game) -> tuple[list[str], list[HotcueError]]:
+    from ..host import Host
+
+    logging.getLogger("hotcue").setLevel(logging.CRITICAL)  # Faults are logged, and would be said twice.
+    with Host(game.name, game.api_class(), watch=False, **game.options()) as host:
+        names = host.catalog.names()
+        found = [problem for name in names for problem in host.check(name)]
+        faults = [HotcueError(fault.cause, fault.file, fault.line) for fault in host.faults]
+    return names, list({str(problem): problem for problem in (*faults, *found)}.values())
+
+
+def _describe(catalog: Catalog) -> list[dict[str, Any]]:
+    def record(mod: Mod) -> dict[str, Any]:
+        return {
+            "name": mod.name,
+            "version": mod.version,
+            "origin": mod.origin,
+            "location": str(catalog.source(mod)),
+            "data": mod.data and str(mod.data),
+            "enabled": mod not in catalog.inactive,
+            "reason": catalog.inactive.get(mod),
+            "behaviors": [],
+        }
+
+    records = {mod: record(mod) for mod in (*catalog.mods, *catalog.inactive)}
+    for name in catalog.names():
+        providers = catalog.providers(name)
+        for index, provider in enumerate(providers):
+            beneath = providers[index - 1].mod.name if index else None
+            relation = "wraps" if catalog.wraps(provider) else "overrides"
+            behavior = {"name": name, "overrides": None, "wraps": None} | {relation: beneath}
+            records[provider.mod]["behaviors"].append(behavior)
+    return list(records.values())
+
+
+def _offer(mod: dict[str, Any]) -> str:
+    parts = [
+        each["name"] + "".join(f" ({verb} {each[verb]})" for verb in ("overrides", "wraps") if each[verb])
+        for each in mod["behaviors"]
+    ]
+    return ", ".join(parts + ["data"] * bool(mod["data"])) or "a library"
+
+
+def _as_records(problems: Iterable[HotcueError]) -> list[dict[str, Any]]:
+    return [{"file": problem.file, "line": problem.line, "cause": problem.cause} for problem in problems]
+
+
+def _count(things: Sequence[object], noun: str) -> str:
+    return f"{len(things) or 'no'} {noun}{'s' * (len(things) != 1)}"
+
+
+def _short(path: str) -> str:
+    here = Path.cwd()
+    return str(Path(path).relative_to(here)) if Path(path).is_relative_to(here) else path
+
+
+def _print_json(content: object) -> None:
+    print(json.dumps(content, indent=2))
+
+
+def _print_table(columns: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(name, overflow="fold") for name in columns), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(Text, row))  # As Text, a mod's "[red]" is not markup.
+    # In a pipe or a log each row stays on one line, so that it can be searched.
+    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    with console.capture() as captured:
+        console.print(table)
+    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n")
