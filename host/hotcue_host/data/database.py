@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from .draft import Draft, Guard
 from .files import Files, Root, plain
 from .formats import Format
 from .layers import Edits, Layers
+from .listeners import Listeners
 from .schema import Invalid, Kind, Property, Schema
 from .stamps import RECENT, stamp
 from .state import IN_MEMORY, Entry, Key, Part, Sheet, State, address, key_of
@@ -24,7 +24,6 @@ from .values import Frozen, Keys, differences, dig, leaves, put, same, split
 from .why import Origin, origins
 
 StrPath = str | os.PathLike[str]
-_log = logging.getLogger("hotcue.data")
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class Database:
         self._in_code = dict(kinds or {})
         self._state = State(self._files.mods, Schema(self._in_code))
         self._held: set[str] = set()
-        self._listeners: list[Callable[[Changes], object]] = []
+        self._listeners: Listeners[Changes] = Listeners()
         self._guards: list[Guard] = []
         self._overrides: dict[tuple[str, str, Keys], str] = {}
         self._undo: list[tuple[str, Sheet | None]] = []
@@ -93,6 +92,9 @@ class Database:
     @property
     def roots(self) -> list[Root]:
         return [Root(Path(path), mod) for path, mod in self._files.mods.items()]
+
+    def mod_of(self, file: str | None) -> str | None:
+        return self._files.mods.get(self._files.root_of(file or "") or "")
 
     def kinds(self) -> list[str]:
         return sorted(kind for kind in self._state.entries if not kind.startswith("_"))
@@ -150,8 +152,7 @@ class Database:
 
     def subscribe(self, listener: Callable[[Changes], object]) -> Callable[[], None]:
         """Call `listener` after each transaction that changes an entry. Returns what ends that."""
-        self._listeners.append(listener)
-        return lambda: self._listeners.remove(listener) if listener in self._listeners else None
+        return self._listeners.add(listener)
 
     def guard(self, guard: Guard) -> None:
         """Let `guard` refuse edits and overrides. It is not asked when the roots change."""
@@ -324,11 +325,8 @@ class Database:
         reported = set(map(str, known))
         errors = tuple(error for error in self.errors if str(error) not in reported)
         changes = Changes(entries, frozenset(added), frozenset(removed), errors)
-        for listener in tuple(self._listeners) if changes else ():
-            try:
-                listener(changes)
-            except Exception:  # the change is made, so the other listeners must still hear of it
-                _log.exception("a listener to data changes failed")
+        if changes:
+            self._listeners.tell(changes)
         return changes
 
 

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import datetime
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from .stamps import stamp_of
 from .state import Part, Sheet, line_at
 from .values import Keys, show
 
+GAME = "game"
 _HIDDEN = (".", "~", "#")  # with the lock and backup files of editors and spreadsheets
 
 
@@ -25,7 +27,7 @@ class Root(NamedTuple):
     """A data folder, or one file, and the mod that it belongs to."""
 
     path: str | os.PathLike[str]
-    mod: str = "game"
+    mod: str = GAME
 
 
 class Files:
@@ -116,18 +118,22 @@ class Files:
 
 def plain(value: Any, keys: Keys = ()) -> Any:
     """`value` in the types that data may have. Dates and times become ISO 8601 text."""
-    if type(value) in (str, bool) or value is None:
+    if isinstance(value, str):
+        if not value.isascii() and re.search("[\ud800-\udfff]", value):
+            raise Invalid("this text has half of a surrogate pair; mend its \\u escape", keys)
+        return str.__str__(value)
+    if isinstance(value, bool) or value is None:
         return value
     if isinstance(value, int | float):
         if value != value or (isinstance(value, int) and value.bit_length() > 63):
             raise Invalid("this is not a number that fits in 64 bits; put it in quotes if it is text", keys)
         return float(value) if isinstance(value, float) else int(value)
-    if isinstance(value, str | datetime.date | datetime.time):
-        return str.__str__(value) if isinstance(value, str) else value.isoformat()
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
     if len(keys) > limits.NESTING:
         raise Invalid(f"nested deeper than the limit of {limits.NESTING}", keys)
     if isinstance(value, dict):
-        return {str(key): plain(item, (*keys, str(key))) for key, item in value.items()}
+        return {plain(str(key), keys): plain(item, (*keys, str(key))) for key, item in value.items()}
     if isinstance(value, list | tuple):
         inside = (*keys, "")
         return [plain(item, inside) for item in value]

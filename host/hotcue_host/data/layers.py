@@ -58,6 +58,10 @@ class Layers:
     def paths(self, at: str) -> list[str]:
         return self.files[at] if at in self.files else self.state.files.get(at, [])
 
+    def mentioned(self, kind: str) -> list[str]:
+        """The ids that any file speaks of, even to delete them."""
+        return [id for other, id in map(key_of, self.state.files) if other == kind]
+
     def history(self, at: str) -> list[Layer]:
         """Every layer in load order, even those that a later one deletes."""
         id = key_of(at)[1]

@@ -147,10 +147,12 @@ class Resolver:
     def _hold_to(self, declared: dict[str, Property], values: dict[str, Any], everything: bool) -> None:
         for name, wanted in declared.items():
             keys = split(name, values)
-            if not everything and keys[0] not in self.setters:
+            if not (everything or keys[0] in self.setters or wanted.inherit == "never"):
                 continue  # the parent has been held to the same
             self._default(values, name, wanted)
             if (value := dig(values, keys)) is UNSET:
+                if wanted.required:
+                    self._report(Invalid(f"{name} is required; give it a value", keys), self._setter(keys))
                 continue
             try:
                 value = wanted.fit(name, value)

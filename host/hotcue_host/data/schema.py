@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -45,6 +46,10 @@ class Property(Struct, frozen=True, kw_only=True, omit_defaults=True, repr_omit_
     max: int | float | None = None
     step: int | float | None = None
     choices: tuple[Any, ...] = ()
+    #: Text must match this, in which `*`, `?` and `[a-z]` are as in file names.
+    pattern: str | None = None
+    #: Every entry must have a value, of its own or inherited.
+    required: bool = False
     doc: str = ""
     inherit: Literal["merge", "replace", "append", "never"] = "merge"
     dense: bool = False
@@ -89,6 +94,8 @@ class Property(Struct, frozen=True, kw_only=True, omit_defaults=True, repr_omit_
         for item in value if isinstance(value, tuple) else (value,):
             if self.choices and item not in self.choices:
                 raise Invalid(f"{name} cannot be {show(item)}. {suggest(str(item), map(str, self.choices))}")
+            if self.pattern and not (isinstance(item, str) and fnmatchcase(item, self.pattern)):
+                raise Invalid(f"{name} must be text like {self.pattern}, not {show(item)}")
             if isinstance(item, int | float):
                 # Negated, so that NaN fails too.
                 if self.min is not None and not item >= self.min:
@@ -149,7 +156,7 @@ class Schema(dict[str, Kind]):
         common = Kind() if name.startswith("_") or name == TUNING else self.declared.get(EVERY_KIND, Kind())
         if name == TRAITS:  # a default in a trait would hide the prototype's value
             bare = {
-                key: structs.replace(each, default=None, asset=None)
+                key: structs.replace(each, default=None, asset=None, required=False)
                 for key, each in common.properties.items()
             }
             common = structs.replace(common, properties=bare)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from msgspec import UNSET
@@ -13,7 +14,7 @@ from .layers import Layers, understood
 from .merge import OPERATORS
 from .schema import EVERY_KIND, KINDS, Property
 from .state import Entry, address, key_of
-from .values import Keys, dig, freeze, show
+from .values import Keys, dig, freeze, show, split
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,21 @@ class Origin:
         verb = {"set": "set by", "patch": "patched by", "override": "overridden on", "default": "default for"}
         where = f" in {place(self.file, self.line)} (mod {self.mod})" if self.file else ""
         return f"{show(self.value)}, {verb[self.how]} {address(self.kind, self.id)}{where}"
+
+
+def explain(entry: Entry, name: str, found: list[Origin]) -> str:
+    """The value, and under it a line for each origin."""
+    value = dig(entry.values, split(name, entry.values))
+    value = found[0].value if name == "extends" else value
+    lines = [
+        f"{address(entry.kind, entry.id)} {name} "
+        + ("is deleted" if value is UNSET else f"= {show(value, 400)}")
+    ]
+    lines.append(f"  {found[0]}")
+    for above, origin in pairwise(found):
+        combined = isinstance(above.value, dict) or (isinstance(value, tuple) and value != above.value)
+        lines.append(f"  {'over' if combined else 'shadows'} {origin}")
+    return "\n".join(lines)
 
 
 def target(name: object, kind: str) -> str:

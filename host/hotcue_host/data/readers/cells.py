@@ -54,9 +54,7 @@ def read_cell(text: str, decimal: str | None) -> Any:
     point, comma = number(text, "."), number(text, ",")
     if point is not None and comma is not None and point != comma:
         if decimal is None:
-            raise Doubt(
-                f"{text} could be {point} or {comma}. Write it without thousands, or add a 0 after the decimals"
-            )
+            raise Doubt(f"{text} could be {point} or {comma}. Drop the thousands mark or add a decimal")
         return point if decimal == "." else comma
     if point is not None or comma is not None:
         return comma if point is None else point

@@ -51,15 +51,17 @@ def read_toml(source: Source) -> Document:
         raise HotcueError(f"not valid TOML: {cause}, in `{written[:80]}`{hint}", source.path, line) from None
 
 
-def read_json(source: Source) -> Document:
-    text = source.text()
+def parse_json(text: str) -> tuple[Any, dict[Keys, int]]:
     lines = _key_lines(text, _JSON)
     try:
-        values = json.loads(text)
-        json.dumps(values, ensure_ascii=False).encode()
+        return json.loads(text), lines
     except json.JSONDecodeError as error:
         hint = next((f". {hint}" for sign, hint in _JSON_HINTS if re.match(sign, text[error.pos :])), "")
-        raise HotcueError(f"not valid JSON: {error.msg}{hint}", source.path, error.lineno) from None
+        raise HotcueError(f"not valid JSON: {error.msg}{hint}", line=error.lineno) from None
+
+
+def read_json(source: Source) -> Document:
+    values, lines = parse_json(source.text())
     if isinstance(values, list):
         return _records(values, lines)
     if not isinstance(values, dict):
