@@ -23,6 +23,7 @@ class Snapshot:
         self._parent = str(root.parent)
         self._listed_at: Stamp | None = None
         self._files: dict[str, Stamp] = {}
+        self._folders: set[str] = set()
         self._checksums: dict[str, int] = {}
         self.update(self.root)
 
@@ -39,12 +40,9 @@ class Snapshot:
             paths = [entry.path for entry in entries(self._parent) if entry.name.endswith(self.ending)]
         else:
             paths = self._walk(under)
-        if under == self.root:
-            known = list(self._files)
-        elif paths == [under] and under in self._files:
-            known = []
-        else:
-            known = [path for path in self._files if path == under or path.startswith(under + os.sep)]
+        inside = "" if self.ending else under + os.sep
+        is_folder = self.ending or under in self._folders
+        known = [path for path in self._files if path.startswith(inside)] if is_folder else []
         changes: Changes = {}
         for path in {*known, *paths}:
             before, now = self._files.pop(path, None), stamp(path)
@@ -67,6 +65,8 @@ class Snapshot:
 
     def _walk(self, top: str) -> list[str]:
         if Path(top).is_symlink():
+            if Path(top).parent.resolve().is_relative_to(os.path.realpath(top)):
+                return []  # It leads back up to itself.
             self.links.add(top)
         if not Path(top).is_dir():
             return [top]
@@ -85,4 +85,5 @@ class Snapshot:
                         continue
                     followed.add(target)
                 (folders if entry.is_dir() else files).append(entry.path)
+        self._folders.update(folders)
         return files

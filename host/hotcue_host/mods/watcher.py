@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from time import monotonic
+from time import monotonic, perf_counter, thread_time
 
 from . import settling
 from .files import Stamp, stamp
@@ -22,6 +22,8 @@ from .snapshot import Snapshot
 STEP_MS = 4
 HEARTBEAT = 0.02
 POLL = 0.1
+REST = 10
+"""How many times as long as a fruitless look took to wait before the next."""
 PATIENCE = 5.0
 """Seconds after which a file that is still being written stops holding up the others."""
 
@@ -41,6 +43,7 @@ class Watcher:
         self._snapshots: dict[Path, Snapshot] = {}
         self._pending: dict[str, _Change] = {}
         self._hints: dict[str, float] = {}
+        self._rest_until = 0.0
         self._lock = threading.Lock()
         self._stop = threading.Event()
         self._thread: threading.Thread | None = None
@@ -59,7 +62,7 @@ class Watcher:
     def take(self) -> set[Path]:
         """The files that changed. Empty while any looks unfinished: `ready` then comes on again."""
         with self._lock:
-            self.ready = False
+            self.ready, started = False, thread_time()
             hints, self._hints = self._hints, {}
             for path, when in hints.items():
                 self._look(path, when)
@@ -68,6 +71,7 @@ class Watcher:
             batch = self._settled()
             for path in batch:
                 del self._pending[path]
+            self._rest_until = 0.0 if batch else perf_counter() + REST * (thread_time() - started)
         return set(map(Path, batch))
 
     def close(self) -> None:
@@ -110,9 +114,9 @@ class Watcher:
                 with suppress(OSError, RuntimeError):
                     self._listen(folders)
                     continue
-            started = monotonic()
+            started = thread_time()
             self._poll(listening=())
-            self._stop.wait(max(POLL, 10 * (monotonic() - started)))
+            self._stop.wait(max(POLL, REST * (thread_time() - started)))
 
     def _folders(self) -> dict[str, int]:
         """The roots that can send notifications, each with its inode."""
@@ -136,19 +140,18 @@ class Watcher:
             force_polling=False,
             ignore_permission_denied=True,
         )
-        polled, snapshots = 0.0, self._snapshots
+        polled, snapshots = None, self._snapshots
         with closing(notifications):
             for changes in notifications:
                 # Each system call here would cost a wait for the GIL, so `take` does the looking.
-                now = monotonic()
                 paths = [path for _, path in changes if any(s.holds(path) for s in snapshots.values())]
                 with self._lock:
-                    self._hints.update(dict.fromkeys(paths, now))
-                    self.ready = bool(self._hints or self._pending)
-                if now - polled > POLL and not (paths and polled):
+                    self._hints.update(dict.fromkeys(paths, monotonic()))
+                    self._announce()
+                if polled is None or perf_counter() - polled > POLL * (10 if paths else 1):
                     # The first look covers the time before notifications began.
                     self._poll(listening=folders if polled else ())
-                    polled = now
+                    polled = perf_counter()
                     if snapshots is not self._snapshots or folders != self._folders():
                         return
                 if not folders.keys().isdisjoint(paths):
@@ -160,7 +163,10 @@ class Watcher:
                 for under in list(snapshot.links) if snapshot.root in listening else [snapshot.root]:
                     self._note(snapshot, under, monotonic())
         with self._lock:
-            self.ready = bool(self._hints or self._pending)
+            self._announce()
+
+    def _announce(self) -> None:
+        self.ready = bool(self._hints or self._pending) and perf_counter() >= self._rest_until
 
 
 def _must_poll() -> bool:
