@@ -1,0 +1,8 @@
+"""The reference game, a twin-stick arena. `game.Arena` is the simulation, and `window` shows it."""
+
+from pathlib import Path
+
+from hotcue_arena_api import VERSION
+
+DATA = Path(__file__).parent / "data"
+ABOUT = {"api": "hotcue_arena_api:ArenaAPI", "api-version": VERSION, "data": [DATA]}
