@@ -229,7 +229,7 @@ class Catalog:
     def _libraries(self, found: list[Manifest]) -> Iterable[DistInfo]:
         """What mods require that is itself built on Hotcue, and is not the game or an extension."""
         seen = {"hotcue", canonical(self.game), *(manifest.key for manifest in found)}
-        wanted = [text for manifest in found for text in manifest.requires]
+        wanted = list(dict.fromkeys(text for manifest in found for text in manifest.requires))
         for text in wanted:
             key = _name_in(text)
             info = None if key in seen else self._installed.distributions.get(key)
@@ -265,7 +265,8 @@ class Catalog:
                 self._exports[name] = manifest.mod, path
             for name, target in manifest.behaviors.items():
                 self._providers.setdefault(name, []).append(Provider(name, manifest.mod, *target))
-        self._used &= {path for manifest in order.loaded for path in manifest.modules.values()}
+        if self._used:
+            self._used &= {path for manifest in order.loaded for path in manifest.modules.values()}
         for name, providers in self._providers.items():
             for under, over in pairwise(providers):
                 lower, upper = self._manifests[under.mod], self._manifests[over.mod]

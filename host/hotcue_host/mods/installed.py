@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib import invalidate_caches
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from ..errors import HotcueError
 from .files import Stamp, changed_within, entries, read, stamp
@@ -22,6 +22,20 @@ if TYPE_CHECKING:
 
 LONGEST_INSTALL = 60.0
 """Seconds without progress after which an install counts as abandoned."""
+_HEADER = re.compile(r"^(Name|Version|Requires-Dist):[ \t]*(.*\S)", re.MULTILINE)
+
+
+@dataclass
+class _AlreadyRead:
+    """As much of importlib-metadata's `SimplePath` as it takes to hand over a file without a second read."""
+
+    content: bytes
+
+    def joinpath(self, name: str) -> _AlreadyRead:
+        return self
+
+    def read_text(self, encoding: str) -> str:
+        return self.content.decode("utf-8-sig")
 
 
 @dataclass(eq=False)
@@ -29,58 +43,58 @@ class DistInfo:
     """A `.dist-info` folder. Each file is read once, when first needed."""
 
     path: str
+    site: Path
 
-    def text(self, name: str) -> str | None:
-        content = read(f"{self.path}{os.sep}{name}")
-        return None if content is None else content.decode("utf-8-sig", "replace")
+    def __post_init__(self) -> None:
+        self.name = self.path.rpartition(os.sep)[2]
+        self.key = canonical(self.name.removesuffix(".dist-info").partition("-")[0])
 
-    @cached_property
-    def key(self) -> str:
-        return canonical(self.path.rpartition(os.sep)[2].removesuffix(".dist-info").partition("-")[0])
+    def text(self, name: str) -> str:
+        return (read(f"{self.path}{os.sep}{name}") or b"").decode(errors="replace")
 
     @cached_property
     def entry_points(self) -> tuple[EntryPoint, ...]:
         """Those in Hotcue's groups. Raises `HotcueError` if they cannot be read."""
-        if "[hotcue" not in (self.text("entry_points.txt") or ""):
+        content = read(f"{self.path}{os.sep}entry_points.txt") or b""
+        if b"[hotcue" not in content:
             return ()
-        from importlib_metadata import Distribution
+        from importlib_metadata import PathDistribution
 
         try:
-            points = Distribution.at(self.path).entry_points
+            points = PathDistribution(cast(Any, _AlreadyRead(content))).entry_points
             return tuple(point for point in points if point.group.startswith("hotcue"))
-        except (OSError, TypeError, ValueError) as error:
+        except (TypeError, ValueError) as error:
             cause = f"the entry points of {self.key} cannot be read ({error}). Each line is `name = module`."
             raise HotcueError(cause, Path(self.path, "entry_points.txt")) from None
 
     @cached_property
-    def _headers(self) -> str:
-        return (self.text("METADATA") or "").replace("\r", "").partition("\n\n")[0]
+    def _headers(self) -> list[tuple[str, str]]:
+        # Three one-line fields are all that is needed, and the email parser would double start-up.
+        return _HEADER.findall(self.text("METADATA").replace("\r", "").partition("\n\n")[0])
 
     def header(self, name: str) -> list[str]:
-        # Three one-line fields are all that is needed, and the email parser would double start-up.
-        return re.findall(rf"(?mi)^{name}:[ \t]*(.*\S)", self._headers)
+        return [value for key, value in self._headers if key == name]
 
     @cached_property
     def files(self) -> list[str]:
-        return [line.rsplit(",", 2)[0].strip('"') for line in (self.text("RECORD") or "").splitlines()]
+        return [line.rsplit(",", 2)[0].strip('"') for line in self.text("RECORD").splitlines()]
 
     def is_finished(self) -> bool:
         """The last thing that pip and uv do is to write a RECORD that lists INSTALLER."""
-        if any(name.endswith(".dist-info/INSTALLER") for name in self.files):
+        if f"{self.name}/INSTALLER" in self.files:
             return True
         if not self.files and stamp(f"{self.path}{os.sep}WHEEL") is None:
             return True
         # System packagers and freezers leave no such mark, and neither does an install that was killed.
-        site = Path(self.path).parent
         return not changed_within(LONGEST_INSTALL, stamp(self.path)) and all(
-            (site / name).exists() for name in self.files if not name.startswith("..")
+            (self.site / name).exists() for name in self.files if not name.startswith("..")
         )
 
 
 def is_being_installed(dist_info: str) -> bool:
     """pip keeps the version that it replaces under a name with a tilde, until the new one is whole."""
     return changed_within(LONGEST_INSTALL, stamp(dist_info)) and (
-        Path(dist_info).name.startswith("~") or not DistInfo(dist_info).is_finished()
+        Path(dist_info).name.startswith("~") or not DistInfo(dist_info, Path(dist_info).parent).is_finished()
     )
 
 
@@ -100,9 +114,9 @@ class Installed:
 
     def scan(self) -> None:
         before, self._seen, self.distributions, self.stashed = self._seen, {}, {}, []
-        for path, stamps in self._dist_infos():
+        for path, site, stamps in self._dist_infos():
             known = before.get(path)
-            self._seen[path] = known if known and known[0] == stamps else (stamps, DistInfo(path))
+            self._seen[path] = known if known and known[0] == stamps else (stamps, DistInfo(path, site))
             distribution = self._seen[path][1]
             if distribution.key.startswith("~"):
                 self.stashed.append(path)
@@ -120,9 +134,13 @@ class Installed:
         return sorted(points, key=lambda point: point.name)
 
     @staticmethod
-    def _dist_infos() -> Iterator[tuple[str, tuple[Stamp | None, ...]]]:
-        for site in sites():
+    def _dist_infos() -> Iterator[tuple[str, Path, tuple[Stamp | None, ...]]]:
+        for site in map(Path, sites()):
             for entry in entries(site):
                 if entry.name.endswith(".dist-info"):
-                    parts = ("", "entry_points.txt", "RECORD")
-                    yield entry.path, tuple(stamp(f"{entry.path}{os.sep}{part}") for part in parts)
+                    inside = entry.path + os.sep
+                    yield (
+                        entry.path,
+                        site,
+                        (stamp(inside), stamp(inside + "entry_points.txt"), stamp(inside + "RECORD")),
+                    )

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import HotcueError
-from .files import entries, is_litter, read
+from .files import entries, is_litter, read, stamp
 from .installed import DistInfo
 from .model import Manifest, Mod, Origin
 
@@ -48,7 +48,7 @@ class Reader:
         children = [entry for entry in entries(path) if not is_litter(entry.name)]
         for child in children:
             if child.name.endswith(".dist-info"):
-                return self.distribution(DistInfo(child.path), "folder")
+                return self.distribution(DistInfo(child.path, path), "folder")
         modules = self._modules(path)
         if modules or (path / "data").is_dir():
             return self._loose(name, path, modules)
@@ -77,11 +77,10 @@ class Reader:
         return self._packaged(mod, file, groups, requires, [folder / "src", folder], None)
 
     def distribution(self, info: DistInfo, origin: Origin) -> Manifest:
-        source = Path(info.path)
+        site, source = info.site, info.site / info.name
         names, versions = info.header("Name"), info.header("Version")
         if not names or not versions:
             raise HotcueError(f"the metadata of {info.key} has no name or version. Install it again.", source)
-        site = source.parent
         if project := editable_project(info):
             listed = [(read(site / name) or b"").decode() for name in info.files if name.endswith(".pth")]
             paths = [site / line for line in "\n".join(listed).splitlines() if line and line[:7] != "import "]
@@ -119,7 +118,7 @@ class Reader:
                 if group == f"hotcue.{self.game}":
                     behaviors[name] = module, factory
         packages = [path for path in modules.values() if not path.suffix]
-        shares_folder = mod.origin == "installed" and mod.location == source.parent
+        shares_folder = mod.origin == "installed" and roots == [mod.location]
         homes = packages if shares_folder else [*packages, mod.location]
         location = next(iter(packages or modules.values()), source) if shares_folder else mod.location
         mod = Mod(mod.name, mod.version, mod.origin, location, _data(homes))
@@ -206,11 +205,11 @@ def _field(table: Mapping[str, Any], key: str, kind: type, file: Path) -> Any:
 
 
 def _data(homes: Iterable[Path]) -> Path | None:
-    return next((folder for home in homes if (folder := home / "data").is_dir()), None)
+    return next((home / "data" for home in homes if stamp(f"{home}/data/")), None)
 
 
 def editable_project(info: DistInfo) -> Path | None:
-    if not any(name.endswith("/direct_url.json") for name in info.files):
+    if f"{info.name}/direct_url.json" not in info.files:
         return None
     import json
 

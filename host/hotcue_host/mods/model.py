@@ -10,6 +10,7 @@ from typing import Literal
 
 Origin = Literal["stock", "installed", "folder"]
 ORIGINS: tuple[Origin, ...] = ("stock", "installed", "folder")
+_SEPARATORS = re.compile(r"[-_.]+")
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,9 @@ class Mod:
     origin: Origin
     location: Path
     data: Path | None = None
+
+    def __hash__(self) -> int:
+        return hash(self.name)  # Hashing paths is slow, and this is asked at each import.
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}".strip()
@@ -49,10 +53,10 @@ class Manifest:
     requires: tuple[str, ...] = ()
     layer: int = 0
     """Which of the game's mod folders holds it."""
+    key: str = field(init=False)
 
-    @property
-    def key(self) -> str:
-        return canonical(self.mod.name)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "key", canonical(self.mod.name))
 
     def __str__(self) -> str:
         return f"{self.mod} ({self.source})"
@@ -60,4 +64,4 @@ class Manifest:
 
 def canonical(name: str) -> str:
     """A name as pip compares it. `packaging.utils` has this, and takes 20 ms to import."""
-    return re.sub(r"[-_.]+", "-", name).lower()
+    return _SEPARATORS.sub("-", name).lower()

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..errors import HotcueError
 from .mod_list import ModList
 from .model import ORIGINS, Manifest, Mod, canonical
 
 if TYPE_CHECKING:
-    from packaging.requirements import Requirement
+    from packaging.version import Version
 
 
 class LoadOrder:
@@ -30,7 +30,7 @@ class LoadOrder:
         self.inactive: dict[Mod, str] = {}
         self._outside = outside
         self._listed = {canonical(name): index for index, name in enumerate(choices.order)}
-        self._parsed: dict[str, Requirement] = {}
+        self._verdicts: dict[str, tuple[str, str | None]] = {}
         self._all = self._one_of_each_name(list(found))
         self._live = dict(self._all)
         for name in choices.disabled:
@@ -63,21 +63,15 @@ class LoadOrder:
                 name = manifest.source.as_posix() if canonical(place) in chosen else place
                 manifest = replace(manifest, mod=replace(manifest.mod, name=name))
             if rival := chosen.get(manifest.key):
-                loser, manifest = sorted((rival, manifest), key=self._precedence)
+                loser, manifest = sorted(
+                    (rival, manifest), key=lambda m: (self._rank(m), _version(m.mod.version))
+                )
                 self.inactive[loser.mod] = f"replaced by {manifest}"
                 if self._rank(loser) == self._rank(manifest):
                     cause = f"{loser} and {manifest} are one mod, and the second is used. Remove the other."
                     self.problems.append(HotcueError(cause, loser.source))
             chosen[manifest.key] = manifest
         return chosen
-
-    def _precedence(self, manifest: Manifest) -> tuple[Any, ...]:
-        from packaging.version import InvalidVersion, Version
-
-        try:
-            return self._rank(manifest), Version(manifest.mod.version)
-        except InvalidVersion:
-            return self._rank(manifest), Version("0")
 
     def _refuse(self, key: str, reason: str) -> None:
         if manifest := self._live.pop(key, None):
@@ -89,41 +83,35 @@ class LoadOrder:
         """The mods that this one needs. It is refused for each requirement that is not met."""
         needs = []
         for text in self._all[key].requires:
-            try:
-                name, accepts = self._parse(text)
-            except ValueError as error:
-                self._refuse(key, f"has the invalid requirement {text!r} ({str(error).splitlines()[0]})")
-                continue
-            if name is None or name == key:
-                continue
-            other = self._all.get(name)
-            version = other.mod.version if other else self._outside(name)
-            if version is None:
-                self._refuse(
-                    key, f"requires {text}, which is missing. Install that, or put it in a mods folder"
-                )
-            elif version and not accepts(version):
-                self._refuse(key, f"requires {text}, but there is {other or f'{name} {version}'}")
-            elif other:
+            if text not in self._verdicts:
+                self._verdicts[text] = self._judge(text)
+            name, complaint = self._verdicts[text]
+            if complaint:
+                self._refuse(key, complaint)
+            elif name in self._all and name != key:
                 needs.append(name)
         return needs
 
-    def _parse(self, text: str) -> tuple[str | None, Callable[[str], bool]]:
-        """The name required, or None where the requirement does not apply, and a test of versions."""
-        if text.replace("-", "_").isidentifier():
-            return canonical(text), bool
-        from packaging.requirements import Requirement
+    def _judge(self, text: str) -> tuple[str, str | None]:
+        """The name that a requirement asks for, if it applies here, and what is wrong, if anything."""
+        name, wanted = canonical(text), None
+        if not name.replace("-", "").isalnum():  # A bare name is not worth importing the parser for.
+            from packaging.requirements import Requirement
 
-        wanted = self._parsed.get(text) or self._parsed.setdefault(text, Requirement(text))
-
-        def accepts(version: str) -> bool:
             try:
-                return wanted.specifier.contains(version, prereleases=True)
-            except ValueError:
-                return False
-
-        applies = wanted.marker is None or wanted.marker.evaluate({"extra": ""})
-        return canonical(wanted.name) if applies else None, accepts
+                wanted = Requirement(text)
+                if wanted.marker and not wanted.marker.evaluate({"extra": ""}):
+                    return "", None
+            except ValueError as error:
+                return "", f"has the invalid requirement {text!r} ({str(error).splitlines()[0]})"
+            name = canonical(wanted.name)
+        other = self._all.get(name)
+        version = other.mod.version if other else self._outside(name)
+        if version is None:
+            return name, f"requires {text}, which is missing. Install that, or put it in a mods folder"
+        if version and wanted and not wanted.specifier.contains(_version(version), prereleases=True):
+            return name, f"requires {text}, but there is {other or f'{name} {version}'}"
+        return name, None
 
     def _sorted(self) -> list[Manifest]:
         while True:
@@ -152,3 +140,12 @@ class LoadOrder:
 
     def _state_of(self, mod: Mod) -> str:
         return "disabled" if self.inactive[mod].startswith("disabled") else "not loaded"
+
+
+def _version(text: str) -> Version:
+    from packaging.version import InvalidVersion, Version
+
+    try:
+        return Version(text)
+    except InvalidVersion:
+        return Version("0")
