@@ -32,13 +32,16 @@ def checked_radius(radius: float) -> float:
     return float(radius)
 
 
+def checked_mask(among: Any, count: int) -> Array:
+    mask = np.asarray(among)
+    if mask.shape != (count,) or mask.dtype != bool:
+        raise HotcueError(f"among must be a mask of {count} bools, such as crowd.hp > 0")
+    return mask
+
+
 def _usable(x: Array, y: Array, among: Any) -> Array:
     usable = np.isfinite(x) & np.isfinite(y)
-    if among is not None:
-        if np.shape(among) != x.shape or np.asarray(among).dtype != bool:
-            raise HotcueError(f"among must be a mask of {len(x)} bools, such as crowd.hp > 0")
-        usable &= among
-    return np.flatnonzero(usable)
+    return np.flatnonzero(usable if among is None else usable & checked_mask(among, len(x)))
 
 
 def pairs(x: Array, y: Array, radius: float, among: Any = None) -> tuple[Array, Array]:
@@ -92,7 +95,7 @@ def _cells(values: Array, radius: float, slices: int) -> Array:
         return (np.subtract(values, low, dtype=np.float64) / size).astype(np.int64)
     # Far-flung points must not coarsen the grid for the rest, so close the empty gaps.
     order = values.argsort()
-    steps = np.diff(values[order].astype(np.float64), prepend=low)
+    steps: Array = np.diff(values[order].astype(np.float64), prepend=low)
     steps = np.minimum(steps, 2 * radius) / size if radius else (steps > 0) * (slices + 1)
     cells = np.empty(len(values), np.int64)
     cells[order] = steps.cumsum()

@@ -1,0 +1,116 @@
+"""Finding entities by their properties and by where they are."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import HotcueError
+from .entity import MISSING, Entity, differs
+from .links import PARENT
+from .neighbours import checked_radius, squared_distances
+
+if TYPE_CHECKING:
+    from .columns import Table
+    from .shapes import Shape
+    from .world import World
+
+_WORTH_ARRAYS = 32
+Hit = tuple[float, int, Entity]
+"""A squared distance, then an id to settle ties."""
+
+
+class Filter:
+    """Properties that must be there, and values that they must have."""
+
+    def __init__(self, names: Iterable[str], values: Mapping[str, Any]) -> None:
+        self.names, self.values = tuple(names), dict(values)
+        self.prototype = self.values.pop("prototype", None)
+        self.traits = _names(self.values.pop("traits", ()))
+        self.behaviors = _names(self.values.pop("behaviors", ()))
+
+    def pool(self, shape: Shape) -> Mapping[int, Entity]:
+        """Members among which are all that pass, found without looking at each where that can be done."""
+        recipe, pool = shape.recipe, shape.members
+        if (
+            (self.prototype is not None and self.prototype not in recipe.lineage)
+            or (self.traits and not self.traits.issubset(recipe.traits))
+            or (self.behaviors and not self.behaviors.issubset(recipe.behaviors))
+        ):
+            return {}
+        for name in self.names:
+            if name not in recipe.values and name not in vars(Entity):
+                pool = min(pool, shape.may_own(name), key=len)
+        for name, value in self.values.items():
+            if name not in vars(Entity) and differs(recipe.values.get(name, MISSING), value):
+                pool = min(pool, shape.may_own(name), key=len)
+        return pool
+
+    def among(self, shape: Shape, pool: Mapping[int, Entity] | None = None) -> Mapping[int, Entity]:
+        found = self.pool(shape) if pool is None else pool
+        for name in self.names if found else ():
+            if name not in shape.recipe.values:
+                found = {id: entity for id, entity in found.items() if hasattr(entity, name)}
+        for name, value in self.values.items() if found else ():
+            found = {id: entity for id, entity in found.items() if getattr(entity, name, MISSING) == value}
+        return found
+
+
+def _names(given: str | Iterable[str]) -> frozenset[str]:
+    return frozenset([given] if isinstance(given, str) else given)
+
+
+def select(shapes: Iterable[Shape], wanted: Filter) -> list[Entity]:
+    found: dict[int, Entity] = {}
+    for shape in shapes:
+        if shape.members:
+            found.update(wanted.among(shape))
+    return [found[id] for id in sorted(found)]
+
+
+def by_distance(world: World, wanted: Filter, x: float, y: float, radius: float) -> Iterator[Entity]:
+    """The entities within `radius`, nearest first. There is no index, so none can be out of date."""
+    limit = checked_radius(radius) ** 2
+    pools = {shape: pool for shape in world.shapes.values() if shape.members and (pool := wanted.pool(shape))}
+    children = {link.source._id: link.source for link in world.links(kind=PARENT)}
+    scanned = dict.fromkeys(
+        shape.table
+        for shape, pool in pools.items()
+        if shape.table and len(pool) >= _WORTH_ARRAYS and {"x", "y"} <= shape.table.columns.keys()
+    )
+    # A child's row holds a place relative to its parent, and one that waits to join a crowd has no row.
+    singly = children | world.storage.waiting
+    for shape, pool in pools.items():
+        if shape.table not in scanned:
+            singly.update(pool)
+    hits = []
+    for id, entity in singly.items():
+        if hasattr(entity, "x") and hasattr(entity, "y"):
+            at = world.transform(entity) if id in children else entity
+            try:
+                distance = (at.x - x) * (at.x - x) + (at.y - y) * (at.y - y)
+            except TypeError:
+                raise HotcueError(f"{entity} is at ({at.x!r}, {at.y!r}), which is no place") from None
+            if distance <= limit and distance < math.inf:
+                hits.append((distance, id, entity))
+    rows = [(hit for hit in _scan(table, x, y, limit) if hit[1] not in singly) for table in scanned]
+    for _, id, entity in heapq.merge(sorted(hits), *rows):
+        if id in pools.get(entity._shape, ()) and wanted.among(entity._shape, {id: entity}):
+            yield entity
+
+
+def _scan(table: Table, x: float, y: float, limit: float) -> Iterator[Hit]:
+    distances = squared_distances(table.column("x"), table.column("y"), x, y)
+    rows = np.flatnonzero(distances <= min(limit, np.finfo(float).max))
+    batch = 16
+    while len(rows):  # In growing batches, since a search for the nearest reads only the first few.
+        left = distances[rows]
+        now = left <= (np.partition(left, batch)[batch] if batch < len(left) else math.inf)
+        entities = map(table.entities.__getitem__, rows[now].tolist())
+        hits = zip(left[now].tolist(), entities, strict=True)
+        yield from sorted((distance, entity._id, entity) for distance, entity in hits if entity is not None)
+        rows, batch = rows[~now], batch * 8

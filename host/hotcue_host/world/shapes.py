@@ -1,0 +1,85 @@
+"""A shape is the class that all entities with one prototype, traits and batch behaviors share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any
+
+from .entity import RESERVED, Entity, stored_property, watched_property
+
+if TYPE_CHECKING:
+    from .columns import Table
+    from .recipes import Recipe, ShapeKey
+
+_WORTH_INDEXING = 256
+
+
+class Shape:
+    """Inherited values are class attributes, so that reading one, or missing one, runs no Python code."""
+
+    def __init__(
+        self, key: ShapeKey, watched: Collection[str], notify: Callable[[Entity, str, Any], None]
+    ) -> None:
+        self.key, self._watched, self._notify = key, watched, notify
+        name = "/".join(key.prototype or ["Entity"]).replace("\0", "")
+        self.cls: type[Entity] = type(name, (Entity,), {"__slots__": (), "_shape": self})
+        self.members: dict[int, Entity] = {}
+        #: For rare properties that queries ask for, the members that may have a value of their own.
+        self.owners: dict[str, dict[int, Entity]] = {}
+        self._installed: set[str] = set()
+
+    def follow(self, recipe: Recipe, table: Table | None) -> None:
+        self.recipe, self.table = recipe, table
+        self.owners.clear()
+        #: The names that `spawn` must check a value for.
+        self.checked = frozenset([*recipe.declared, *recipe.columns, *RESERVED, *Entity.__slots__, "_shape"])
+        #: Its ordinary behaviors, each of which gets an instance for each member.
+        self.behaviors = {name: p for name, p in recipe.behaviors.items() if name not in recipe.crowds}
+        #: Whether members need more than a place in `members` as they come and go.
+        self.busy = bool(table or recipe.behaviors)
+        for name in {*self._installed, *recipe.values, *self._watched}:
+            self.install(name)
+
+    def install(self, name: str) -> None:
+        """Give the class the cheapest attribute that does all that `name` needs."""
+        if name in self._watched:
+            attribute = watched_property(stored_property(self, name), name, self._notify)
+        elif name in self.recipe.columns or name in self.owners:
+            attribute = stored_property(self, name)
+        elif name in self.recipe.values:
+            attribute = self.recipe.values[name]
+        else:
+            if name in self._installed:
+                self._installed.remove(name)
+                delattr(self.cls, name)
+            return
+        self._installed.add(name)
+        setattr(self.cls, name, attribute)
+
+    def add(self, entity: Entity) -> None:
+        self.members[entity._id] = entity
+        for name, owners in self.owners.items():
+            if name in vars(entity):
+                owners[entity._id] = entity
+
+    def remove(self, entity: Entity) -> None:
+        self.members.pop(entity._id, None)
+        for owners in self.owners.values():
+            owners.pop(entity._id, None)
+
+    def forget_owners(self) -> None:
+        while self.owners:
+            self.install(self.owners.popitem()[0])
+
+    def may_own(self, name: str) -> dict[int, Entity]:
+        """Members among which are all that have their own `name`. It lets a query pass over a crowd."""
+        if name in self.owners:
+            return self.owners[name]
+        if len(self.members) < _WORTH_INDEXING or name in self.recipe.columns:
+            return self.members
+        owners = {id: entity for id, entity in self.members.items() if name in entity.__dict__}
+        # An indexed property is slower to read and write, which a common one would not repay.
+        if len(owners) * 8 < len(self.members):
+            self.owners[name], self.busy = owners, True
+            self.install(name)
+        return owners
