@@ -83,7 +83,23 @@ def test_the_world_agrees_with_the_model(make, monkeypatch, seed):
         before = {entity: model.value(thing, watched) for entity, thing in things.items()}
         entity = rng.choice(list(things)) if things else None
         thing, name, trait = things.get(entity), rng.choice(NAMES), rng.choice(TRAITS)
-        action = rng.choice("spawn set set del add remove edit destroy join hold batch save load".split())
+        action = rng.choice(
+            [
+                "spawn",
+                "set",
+                "set",
+                "del",
+                "add",
+                "remove",
+                "edit",
+                "destroy",
+                "join",
+                "hold",
+                "batch",
+                "save",
+                "load",
+            ]
+        )
         if action == "spawn" or not things:
             values = {name: rng.randrange(4)} if rng.random() < 0.5 else {}
             prototype = rng.choice(PROTOTYPES)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
-from .entity import RESERVED, Entity, stored_property, watched_property
+from .entity import Entity, stored_property, watched_property
 
 if TYPE_CHECKING:
     from .columns import Table
@@ -32,7 +32,7 @@ class Shape:
         self.recipe, self.table = recipe, table
         self.owners.clear()
         #: The names that `spawn` must check a value for.
-        self.checked = frozenset([*recipe.declared, *recipe.columns, *RESERVED, *Entity.__slots__, "_shape"])
+        self.checked = frozenset([*recipe.declared, *recipe.columns, *dir(Entity), "_shape"])
         #: Its ordinary behaviors, each of which gets an instance for each member.
         self.behaviors = {name: p for name, p in recipe.behaviors.items() if name not in recipe.crowds}
         #: Whether members need more than a place in `members` as they come and go.

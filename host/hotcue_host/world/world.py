@@ -69,14 +69,14 @@ class World:
         entity._id = id = self._next_id
         entity._table = None
         self._next_id = id + 1
+        # Unlike assigning a dict, this keeps the compact layout that instances of one class share.
+        for name in values:
+            setattr(entity, name, values[name])
         self._entities[id] = shape.members[id] = entity
         if shape.busy or self.on_spawn:
-            vars(entity).update(values)
             shape.add(entity)
             self.storage.admit(entity)
             self._welcome(shape, [entity])
-        elif values:
-            entity.__dict__ = values
         return entity
 
     def spawn_many(self, prototype: str | None, count: int, /, **values: Any) -> list[Entity]:
