@@ -26,10 +26,10 @@ class _Stored(Struct, array_like=True):
     declared: dict[str, Kind]
     stamps: dict[str, int]
     includes: dict[str, dict[str, int]]
-    sheets: dict[str, Raw]
-    files: dict[str, Raw]
-    users: dict[str, Raw]
-    entries: dict[str, dict[str, Raw]]
+    sheets: Raw
+    files: Raw
+    users: Raw
+    entries: dict[str, Raw]
 
 
 class Cache:
@@ -59,19 +59,17 @@ class Cache:
             return None
         state = State(self._mods, Schema(stored.declared))
         state.stamps, state.includes = stored.stamps, stored.includes
-        state.sheets.stored, state.files.stored, state.users.stored = (
-            stored.sheets,
-            stored.files,
-            stored.users,
-        )
+        state.sheets.packed = stored.sheets
+        state.files.packed = stored.files
+        state.users.packed = stored.users
         state.entries = {kind: Packed(Entry, entries) for kind, entries in stored.entries.items()}
         return state
 
     def save(self, state: State) -> None:
         for kind in state.entries:
             state.in_order(kind)
-        entries = {kind: entries.stored for kind, entries in state.entries.items()}
-        indexes = state.sheets.stored, state.files.stored, state.users.stored
+        entries = {kind: entries.pack() for kind, entries in state.entries.items()}
+        indexes = state.sheets.pack(), state.files.pack(), state.users.pack()
         stored = _Stored(
             self._signature, state.schema.declared, state.stamps, state.includes, *indexes, entries
         )

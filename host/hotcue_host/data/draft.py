@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from msgspec import UNSET
 
@@ -44,6 +45,7 @@ class Draft(Layers):
         self._trail: list[tuple[str, Layer, Keys]] = []
         self._resolving: list[str] = []
         self._depth = 0
+        self._ids: dict[str, set[str]] = {}
         if declaring := [path for at, path in self.touched.items() if key_of(at)[0] == KINDS]:
             self._declare(in_code)
             self.stale = dict.fromkeys([*state.addresses(), *state.files], declaring[-1]) | self.stale
@@ -104,7 +106,7 @@ class Draft(Layers):
                 self.blamed.update([cause] if cause else [])
 
     def consult(self, guards: Iterable[Guard]) -> None:
-        for guard in guards if self.fresh and not self.errors else ():
+        for guard in guards if self.fresh and not self.blamed else ():
             entries = {key_of(at): entry for at, entry in self.fresh.items() if entry or self.state.entry(at)}
             for key, name, reason in guard(entries):
                 at = address(*key)
@@ -114,8 +116,11 @@ class Draft(Layers):
                 self.blamed.add(file if file and file in self.edits else self.stale[at])
 
     def ids(self, kind: str) -> set[str]:
-        known = {*self.state.entries.get(kind, ()), *(id for k, id in map(key_of, self.stale) if k == kind)}
-        return {id for id in known if self.exists(address(kind, id))}
+        if kind not in self._ids:
+            stale = {id for other, id in map(key_of, self.stale) if other == kind}
+            settled = set(self.state.entries.get(kind, ())) - stale
+            self._ids[kind] = settled | {id for id in stale if self.exists(address(kind, id))}
+        return self._ids[kind]
 
     def exists(self, at: str) -> bool:
         return bool(self.of(at))
@@ -143,8 +148,15 @@ class Draft(Layers):
 
     def _break_cycle(self, at: str) -> Entry:
         steps = self._trail[self._resolving.index(at) :]
-        last = max(steps, key=lambda step: (step[1].path in self.edits, self.position(step[1].path)))
-        start = steps.index(last)
+
+        def guilt(index: int) -> tuple[Any, ...]:
+            source, layer, _ = steps[index]
+            old = self.state.entry(source)
+            is_new = not old or steps[(index + 1) % len(steps)][0] not in old.uses
+            return layer.path in self.edits, is_new, self.position(layer.path)
+
+        start = max(range(len(steps)), key=guilt)
+        last = steps[start]
         names = " -> ".join(step[0] for step in (*steps[start:], *steps[: start + 1]))
         self.report(last[0], last[1], Invalid(f"extends goes in a cycle: {names}. Remove one step", last[2]))
         return Entry(*key_of(at), Frozen())
@@ -172,8 +184,10 @@ class Draft(Layers):
                 return f" Mend {path} first."
         return " " + suggest(id, self.ids(kind))
 
-    def commit(self) -> None:
+    def commit(self) -> dict[str, Entry | None]:
+        """Make the change, and give the entries as they were."""
         state = self.state
+        before = {at: state.entry(at) for at in self.fresh}
         state.schema = self.schema
         for path, sheet in self.edits.items():
             self._commit_sheet(path, sheet)
@@ -183,7 +197,7 @@ class Draft(Layers):
                 del state.files[at]
         for at, entry in self.fresh.items():
             kind, id = key_of(at)
-            old = state.entry(at)
+            old = before[at]
             for used in old.uses if old else ():
                 state.users[used].discard(at)
             for used in entry.uses if entry else ():
@@ -197,6 +211,7 @@ class Draft(Layers):
                 del state.entries[kind][id]
                 if not state.entries[kind]:
                     del state.entries[kind]
+        return before
 
     def _commit_sheet(self, path: str, sheet: Sheet | None) -> None:
         state = self.state

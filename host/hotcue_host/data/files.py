@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from ..errors import HotcueError
 from . import limits
-from .formats import BUILT_IN, Document, Format, Source
+from .formats import BUILT_IN, Document, Format, Source, is_within
 from .schema import Invalid
 from .stamps import stamp_of
 from .state import Part, Sheet, line_at
@@ -40,7 +40,7 @@ class Files:
         self._suffixes = tuple(self.formats)
 
     def root_of(self, path: str) -> str | None:
-        return max((root for root in self.mods if _within(path, root)), key=len, default=None)
+        return max((root for root in self.mods if is_within(path, root)), key=len, default=None)
 
     def is_data(self, path: str) -> bool:
         if (root := self.root_of(path)) is None or not path.lower().endswith(self._suffixes):
@@ -118,17 +118,19 @@ class Files:
 
 def plain(value: Any, keys: Keys = ()) -> Any:
     """`value` in the types that data may have. Dates and times become ISO 8601 text."""
+    if type(value) is str and value.isascii():
+        return value
     if isinstance(value, str):
-        if not value.isascii() and re.search("[\ud800-\udfff]", value):
+        if re.search("[\ud800-\udfff]", value):
             raise Invalid("this text has half of a surrogate pair; mend its \\u escape", keys)
         return str.__str__(value)
     if isinstance(value, bool) or value is None:
         return value
-    if isinstance(value, int | float):
+    if isinstance(value, (int, float)):
         if value != value or (isinstance(value, int) and value.bit_length() > 63):
             raise Invalid("this is not a number that fits in 64 bits; put it in quotes if it is text", keys)
         return float(value) if isinstance(value, float) else int(value)
-    if isinstance(value, datetime.date | datetime.time):
+    if isinstance(value, (datetime.date, datetime.time)):
         return value.isoformat()
     if len(keys) > limits.NESTING:
         raise Invalid(f"nested deeper than the limit of {limits.NESTING}", keys)
@@ -157,10 +159,6 @@ def _parts(document: Document, values: dict[str, Any], only_id: str | None) -> d
             if id in parts:
                 getattr(parts[id], notes)[tuple(rest)] = note
     return parts
-
-
-def _within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder + os.sep)
 
 
 def _is_skipped(folder: str) -> bool:

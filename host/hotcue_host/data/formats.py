@@ -47,10 +47,10 @@ class Source:
     id: str | None
     stamps: dict[str, int] = field(default_factory=dict)
 
-    def read(self, path: Path | None = None) -> bytes:
+    def read(self, path: Path | str | None = None) -> bytes:
         """The bytes of this file, or of another in the same root."""
-        path = Path(os.path.normpath(self.path.parent / (path or self.path)))
-        if not Path(os.path.realpath(path)).is_relative_to(self.root):
+        path = self.path if path is None else Path(os.path.normpath(self.path.parent / path))
+        if not is_within(os.path.realpath(path), str(self.root)):
             raise HotcueError(f"{path} is outside {self.root}; move it inside", self.path)
         self.stamps[str(path)] = stamp(str(path))
         if not path.is_file():
@@ -59,7 +59,7 @@ class Source:
             raise HotcueError(f"the file is over the limit of {limits.FILE_BYTES >> 20} MB; split it", path)
         return path.read_bytes()
 
-    def text(self, path: Path | None = None) -> str:
+    def text(self, path: Path | str | None = None) -> str:
         """The same as text, with every line ending as a line feed."""
         return decode(self.read(path)).replace("\r\n", "\n").replace("\r", "\n")
 
@@ -70,6 +70,10 @@ class Format:
 
     suffix: str
     read: Callable[[Source], Document]
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
 def _built_in(suffix: str, module: str, function: str) -> Format:

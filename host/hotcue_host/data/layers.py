@@ -35,7 +35,8 @@ class Layers:
     """A view of `state` with `edits` on top. It changes nothing."""
 
     def __init__(self, state: State, edits: Edits) -> None:
-        self.state, self.edits, self.schema = state, edits, state.schema
+        self.state, self.schema = state, state.schema
+        self.edits = edits = {path: sheet for path, sheet in edits.items() if sheet or path in state.sheets}
         self.files: dict[str, list[str]] = {}
         #: For each address whose files now say something else, the last edit to do so.
         self.touched: dict[str, str] = {}

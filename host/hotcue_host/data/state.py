@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, MutableMapping
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from msgspec import Raw, Struct, msgpack
@@ -91,11 +92,18 @@ def as_table(behaviors: Any) -> Frozen:
 
 
 class Packed(MutableMapping[str, T], Generic[T]):
-    """A dict whose values stay as the cache's bytes until they are asked for."""
+    """A dict that stays as the cache's bytes until it is used, and then each value until that one is."""
 
-    def __init__(self, shape: Any, stored: dict[str, Any] | None = None) -> None:
-        self.stored = stored or {}
+    def __init__(self, shape: Any, packed: Raw | None = None) -> None:
+        self.packed = packed
         self._decode = msgpack.Decoder(shape, dec_hook=lambda _, table: freeze(table)).decode
+
+    @cached_property
+    def stored(self) -> dict[str, Any]:
+        return {} if self.packed is None else msgpack.decode(self.packed, type=dict[str, Raw])
+
+    def pack(self) -> Raw:
+        return Raw(msgpack.encode(self.stored))
 
     def __getitem__(self, key: str) -> T:
         value: T = self.stored[key]

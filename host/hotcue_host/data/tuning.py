@@ -194,7 +194,7 @@ class Tuning(Mapping[str, Any]):
                 yield "game" if key[0] == TUNING else "level", name, value, partial(self._place, key, inside)
         for scope, file in self._saved.items():
             for name, value in file.values.items():
-                if getattr(self.declarations.get(name), "scope", None) == scope:
+                if getattr(self.declarations.get(name), "scope", "global") == scope:
                     yield "user", name, freeze(value), partial(tuple, [file.path])
         for name, text in self._arguments.items():
             yield "command line", name, _typed(text, self.declarations.get(name, Property())), tuple

@@ -11,8 +11,9 @@ from typing import Any
 from ..files import plain
 from ..schema import Invalid
 
-_TRUE = ("true", "wahr", "vrai", "verdadero", "verdadeiro", "waar", "prawda")
-_FALSE = ("false", "falsch", "faux", "falso", "onwaar", "fa\u0142sz")
+# Spreadsheets write their booleans in capitals, and in their own language.
+_TRUE = ("WAHR", "VRAI", "VERDADERO", "VERDADEIRO", "VERO", "WAAR", "PRAWDA")
+_FALSE = ("FALSCH", "FAUX", "FALSO", "ONWAAR", "FA\u0141SZ")
 _GROUPERS = " \u00a0\u202f'\u2019"
 _NUMBERS = {
     decimal: re.compile(
@@ -21,7 +22,8 @@ _NUMBERS = {
     )
     for decimal, grouper in (".,", ",.")
 }
-_ERRORS = re.compile(r"#(?:N/A|[A-Z/0]+[!?]|#+)|Err:\d+")
+_ERRORS = re.compile(r"#(?:N/A|[A-Z/0]+[!?])|Err:\d+")
+_MONEY = re.compile(r"-?[$€£¥]\s?-?\d[\d.,]*+|-?\d[\d.,\s]*+[$€£¥]")
 
 
 class Doubt(Exception):
@@ -58,8 +60,12 @@ def read_cell(text: str, decimal: str | None) -> Any:
         return point if decimal == "." else comma
     if point is not None or comma is not None:
         return comma if point is None else point
-    if text.lower() in _TRUE or text.lower() in _FALSE:
-        return text.lower() in _TRUE
+    if text.lower() in ("true", "false") or text in _TRUE or text in _FALSE:
+        return text.lower() == "true" or text in _TRUE
+    if text.lower() in ("inf", "-inf"):
+        return float(text)
+    if _MONEY.fullmatch(text):
+        raise Doubt(f"{text} has a currency sign; format the column as plain numbers")
     if _ERRORS.fullmatch(text):
         raise Doubt(f"the spreadsheet left the error {text} in this cell; mend its formula")
     return _structure(text) if text[0] + text[-1] in ("[]", "{}") else text

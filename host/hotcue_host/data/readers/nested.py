@@ -62,6 +62,10 @@ def parse_json(text: str) -> tuple[Any, dict[Keys, int]]:
 
 def read_json(source: Source) -> Document:
     values, lines = parse_json(source.text())
+    if isinstance(values, dict) and {"tiledversion", "layers"} <= values.keys():
+        from .tiled import read_map
+
+        return read_map(source)  # Tiled also exports its maps as .json
     if isinstance(values, list):
         return _records(values, lines)
     if not isinstance(values, dict):
@@ -91,7 +95,11 @@ def _key_lines(text: str, tokens: re.Pattern[str]) -> dict[Keys, int]:
     line, counted = 1, 0
     for token in tokens.finditer(text):
         found = token.lastgroup
-        if found is None or (found == "heading" and inside):
+        if (
+            found is None
+            or (found == "heading" and inside)
+            or (found == "key" and len(token[0]) < limits.NESTING)
+        ):
             continue
         line += text.count("\n", counted, token.start())
         counted = token.start()

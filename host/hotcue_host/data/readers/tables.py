@@ -21,7 +21,7 @@ HEADER_WITHIN = 50
 NO_HEADER = f"no header with an `id` column in the first {HEADER_WITHIN} rows; name the column of ids `id`"
 _END = "\0end"
 _INVISIBLE = " \t\n\u00a0\u200b\u202f\ufeff"
-_SLIP = re.compile(r"\W{0,2}[A-Za-z]?[.,]?\d|(?:[-\u2013\u2014?]+|n/?a|nan|null|tbd)$", re.IGNORECASE)
+_SLIP = re.compile(r"\D*+\d|(?:[-\u2013\u2014?]+|n/?a|nan|null|tbd)$", re.IGNORECASE)
 
 
 def read_csv(source: Source) -> Document:
@@ -156,7 +156,7 @@ def _records(rows: Sequence[Row], names: list[Keys]) -> Iterator[tuple[int, str,
         values = [(names[index], cell) for index, cell in cells.items() if names[index][0][:1] != "#"]
         if not id and values:
             raise HotcueError("this row has no id; give it one, or start it with # to skip it", line=line)
-        if (" " in id and not values) or (
+        if (not values and not re.fullmatch(r"[\w.+/-]*", id)) or (
             id.startswith("#") or id.rstrip(":") in ("Total", "TOTAL", "Totals", "Sum")
         ):
             raise HotcueError(

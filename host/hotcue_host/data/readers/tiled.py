@@ -190,7 +190,7 @@ def _adopt(parent: Node, tag: str, node: Node, text: str) -> None:
     elif tag == "data":
         parent |= {key: node[key] for key in ("compression", "chunks") if key in node}
         if node.get("encoding") == "csv":
-            parent["data"] = [_number("a tile", gid, whole=True) for gid in text.split(",") if gid.strip()]
+            parent["data"] = _csv_tiles(text, node["line"])
         else:
             parent["data"] = (
                 text if node.get("encoding") else [tile.get("gid", 0) for tile in node.get("tiles", ())]
@@ -203,6 +203,16 @@ def _adopt(parent: Node, tag: str, node: Node, text: str) -> None:
     else:
         parent[tag] = node | {"text": text} if tag == "text" else node
         parent.setdefault(f"{tag}s", []).append(node)
+
+
+def _csv_tiles(text: str, first_line: int) -> list[int]:
+    gids: list[int] = []
+    for line, row in enumerate(text.split("\n"), first_line):
+        try:
+            gids += (int(gid) for gid in row.split(",") if gid.strip())
+        except ValueError:
+            raise HotcueError(f"a tile must be a whole number, in `{row.strip()[:60]}`", line=line) from None
+    return gids
 
 
 def _property(node: Node, text: str) -> Any:

@@ -32,7 +32,7 @@ def read_workbook(source: Source) -> Document:
     tables = {}
     for sheet in workbook.sheets_metadata:
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
-            rows = _rows(workbook.get_sheet_by_name(sheet.name))
+            rows = _rows(workbook.get_sheet_by_name(sheet.name, load_merged_cells=True))
             if any(is_header(cells) for _, cells in rows[:HEADER_WITHIN]):
                 tables[sheet.name.strip().lower()] = rows
     if not tables:
