@@ -108,11 +108,11 @@ class GameAPI:
 
     def send(self, to: object, event: str | Event, /, **payload: Any) -> None:
         """Queue an event for one owner. It arrives at the start of the next frame."""
-        self._hotcue.runtime.events.send(to, event, **payload)
+        self._hotcue.runtime.events.post(self._hotcue, to, event, payload)
 
     def emit(self, event: str | Event, /, **payload: Any) -> None:
         """Queue an event for every listener. It arrives at the start of the next frame."""
-        self._hotcue.runtime.events.emit(event, **payload)
+        self._hotcue.runtime.events.post(self._hotcue, ..., event, payload)
 
     def start(self, script: Awaitable[Any]) -> Script:
         """Begin `script` when scripts next wake. It ends when this behavior is detached."""

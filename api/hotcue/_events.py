@@ -26,7 +26,7 @@ class Event:
     # The name has a slot, so that a payload may have a "name" of its own.
     __slots__ = ("__dict__", "name")
     if TYPE_CHECKING:
-        name: ClassVar[str]  # type: ignore[misc]
+        name: ClassVar[str]
 
     def __init__(self, /, *args: Any, **payload: Any) -> None:
         if type(self) is not Event:

@@ -64,6 +64,11 @@ def hotcue_before_frame(host: Any) -> None:
 
 
 @hookspec
+def hotcue_before_run(host: Any) -> None:
+    """In each frame, after events and scripts and before the first `Run`."""
+
+
+@hookspec
 def hotcue_after_frame(host: Any, dt: float) -> None:
     """After each frame in which game time advanced, by `dt`."""
 
@@ -71,6 +76,16 @@ def hotcue_after_frame(host: Any, dt: float) -> None:
 @hookspec
 def hotcue_event(host: Any, event: Event, owner: object) -> None:
     """Before a queued event is delivered. `owner` is None for a broadcast."""
+
+
+@hookspec
+def hotcue_attached(host: Any, handle: Any) -> None:
+    """A behavior has its parameters, and `Initialize` comes next."""
+
+
+@hookspec
+def hotcue_detached(host: Any, handle: Any) -> None:
+    """A behavior has been shut down."""
 
 
 @hookspec

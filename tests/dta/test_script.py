@@ -33,7 +33,8 @@ CASES = r"""
 {do ($n 3) {foreach_int $i 0 99 {*= $n $n}} $n} => 1
 {` ({, {mod -7 3}} {, {mod 7 3}} {, {mod 7 0}} {, {mod 5.5 2}})} => (2 1 0 1.5)
 {sprint {int -2.9} {round 2.5} {floor -0.5} {ceil 0.5} {abs -3}} => -23-113
-{sprint {min 3 1.5} {max 1 2} {clamp 9 0 5} {sqrt 9} {sin 90} {atan2 1 0} {pow 2 3}} => 1.5253.01.090.08.0
+{sprint {min 3 1.5} {max 1 2} {clamp 9 0 5}} => 1.525
+{sprint {sqrt 9} {sin 90} {atan2 1 0} {pow 2 3}} => 3.01.090.08.0
 {sprint {& 12 10} {| 1 2 4} {^ 3 1}} => 872
 {sprint {== 1 1.0} {== "a" a} {== a A} {== (1) (1)} {!= 1 a} {< 1 1.5} {>= 1 2}} => 1100110
 {set $a (1)} {== $a $a} => 1

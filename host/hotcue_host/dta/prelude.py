@@ -1,6 +1,7 @@
 """Every name that compiled script uses, besides Python's built-in types."""
 
 import math
+from functools import partial
 from types import MethodType
 
 from hotcue import listens, mark, next_frame, tunable, wait, wait_for
@@ -24,6 +25,7 @@ __all__ = [
     "math",
     "next_frame",
     "number",
+    "partial",
     "text",
     "truth",
     "tunable",

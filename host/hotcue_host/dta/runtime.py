@@ -198,9 +198,14 @@ class Runtime(Library):
             raise ScriptError(f"the event {name!r} has no field for ${missing}. {suggest(missing, payload)}")
         return self._handle(behavior, behavior._api, name, tuple(args))
 
-    def result(self, member: Any) -> Any:
-        """What an API member gives when it has no arguments: a property is read, and a method called."""
-        return member() if callable(member) else member
+    def use(self, member: Any, *given: Any) -> Any:
+        """A member of the API: a method is called, a part of the API gets a message, and data is read."""
+        if isinstance(member, GameAPI):
+            return self._member(member, text(given[0]), given[1:]) if given else member
+        if not callable(member):
+            return get(member, *given)
+        args, keywords = _split(given)
+        return member(*args, **keywords)
 
     def _is_function(self, name: str) -> bool:
         return len(name) < 1000 and (f"func_{identifier(name)}" in self.module or name in builtins())
@@ -233,15 +238,9 @@ class Runtime(Library):
     def _member(self, api: Any, name: str, given: tuple[Any, ...]) -> Any:
         if not _is_member(api, name):
             raise ScriptError(no_member(api, name))
-        if isinstance(member := getattr(api, name), GameAPI) and given:
-            return self._member(member, text(given[0]), given[1:])
-        args = [arg for arg in given if type(arg) is not Keyword]
-        keywords = {arg[0]: arg[1] for arg in given if type(arg) is Keyword}
-        if name in GUARDED and inspect.getattr_static(api, name, None) is vars(GameAPI)[name]:
-            return self._service(api, name, args, keywords)
-        if not callable(member):
-            return get(member, *given)
-        return member(*args, **keywords)
+        if name in GUARDED and _is_service(api, name):
+            return self._service(api, name, *_split(given))
+        return self.use(getattr(api, name), *given)
 
     def _service(self, api: Any, name: str, args: list[Any], payload: dict[str, Any]) -> None:
         if name == "log":
@@ -294,6 +293,16 @@ def builtins() -> Mapping[str, Builtin]:
 def _is_member(owner: object, name: str) -> bool:
     # The class is asked first, as reading a property twice could have effects.
     return is_field(name) and (any(name in vars(cls) for cls in type(owner).__mro__) or hasattr(owner, name))
+
+
+def _is_service(api: object, name: str) -> bool:
+    """Whether the host's service has not been replaced by a member of the game's own."""
+    return getattr(type(api), name) is getattr(GameAPI, name) and name not in getattr(api, "__dict__", ())
+
+
+def _split(given: tuple[Any, ...]) -> tuple[list[Any], dict[str, Any]]:
+    keywords = {arg[0]: arg[1] for arg in given if type(arg) is Keyword}
+    return [arg for arg in given if type(arg) is not Keyword], keywords
 
 
 def _enough(name: str, parameters: tuple[str, ...], args: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -139,10 +139,12 @@ def index_in(array: Any, index: object, spare: int = 0) -> int:
 
 
 def elem(array: Any, index: object) -> Any:
-    if not isinstance(array, (*SEQUENCES, Mapping, str)) and hasattr(type(array), "__getitem__"):
-        # An engine's vector gives its numbers, and nothing else.
-        return number(array[integer(index)])
-    return sequence(array)[index_in(array, index)]
+    items = array.items if type(array) is Array else array
+    if isinstance(items, SEQUENCES):
+        return items[index if type(index) is int and 0 <= index < len(items) else index_in(array, index)]
+    if isinstance(array, str | Mapping) or not hasattr(type(array), "__getitem__"):
+        sequence(array)
+    return number(array[integer(index)])  # An engine's vector gives its numbers, and nothing else.
 
 
 def record(value: Any) -> Mapping[Any, Any] | None:

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import HotcueError
+from .columns import Table, fit_column
 from .entity import MISSING, Entity, differs
 from .links import PARENT
 from .neighbours import checked_radius, squared_distances
 
 if TYPE_CHECKING:
-    from .columns import Table
     from .shapes import Shape
     from .world import World
 
@@ -56,8 +56,24 @@ class Filter:
             if name not in shape.recipe.values:
                 found = {id: entity for id, entity in found.items() if hasattr(entity, name)}
         for name, value in self.values.items() if found else ():
+            if name in shape.recipe.columns:
+                value = _as_stored(name, value, shape.recipe.columns[name])
             found = {id: entity for id, entity in found.items() if getattr(entity, name, MISSING) == value}
         return found
+
+    def rows(self, table: Table, mask: Any = True) -> Any:
+        """`mask`, less the rows that a column rules out."""
+        for name in self.values.keys() & table.columns.keys():
+            mask = mask & (table.column(name) == _as_stored(name, self.values[name], table.columns[name]))
+        return mask
+
+
+def _as_stored(name: str, value: Any, dtype: str) -> Any:
+    """So that 0.1 finds the float32 nearest to it. What a column cannot hold equals nothing in it."""
+    try:
+        return fit_column(name, value, dtype)
+    except HotcueError:
+        return math.nan
 
 
 def _names(given: str | Iterable[str]) -> frozenset[str]:
@@ -97,15 +113,15 @@ def by_distance(world: World, wanted: Filter, x: float, y: float, radius: float)
                 raise HotcueError(f"{entity} is at ({at.x!r}, {at.y!r}), which is no place") from None
             if distance <= limit and distance < math.inf:
                 hits.append((distance, id, entity))
-    rows = [(hit for hit in _scan(table, x, y, limit) if hit[1] not in singly) for table in scanned]
+    rows = [(hit for hit in _scan(table, wanted, x, y, limit) if hit[1] not in singly) for table in scanned]
     for _, id, entity in heapq.merge(sorted(hits), *rows):
         if id in pools.get(entity._shape, ()) and wanted.among(entity._shape, {id: entity}):
             yield entity
 
 
-def _scan(table: Table, x: float, y: float, limit: float) -> Iterator[Hit]:
+def _scan(table: Table, wanted: Filter, x: float, y: float, limit: float) -> Iterator[Hit]:
     distances = squared_distances(table.column("x"), table.column("y"), x, y)
-    rows = np.flatnonzero(distances <= min(limit, np.finfo(float).max))
+    rows = np.flatnonzero(wanted.rows(table, distances <= min(limit, np.finfo(float).max)))
     batch = 16
     while len(rows):  # In growing batches, since a search for the nearest reads only the first few.
         left = distances[rows]

@@ -69,14 +69,16 @@ class World:
         entity._id = id = self._next_id
         entity._table = None
         self._next_id = id + 1
-        # Unlike assigning a dict, this keeps the compact layout that instances of one class share.
-        for name in values:
-            setattr(entity, name, values[name])
-        self._entities[id] = shape.members[id] = entity
         if shape.busy or self.on_spawn:
+            vars(entity).update(values)
+            self._entities[id] = entity
             shape.add(entity)
             self.storage.admit(entity)
             self._welcome(shape, [entity])
+        else:
+            for name in values:  # Unlike a dict of its own, this keeps the compact layout of its class.
+                setattr(entity, name, values[name])
+            self._entities[id] = shape.members[id] = entity
         return entity
 
     def spawn_many(self, prototype: str | None, count: int, /, **values: Any) -> list[Entity]:

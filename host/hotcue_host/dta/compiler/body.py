@@ -44,6 +44,7 @@ class Unit:
         self.sites: dict[Place, int] = {}
         self.definitions: Lines = []
         self.subclasses: Lines = []  # These come last, after every class that they can build on.
+        self.behavior_handlers: dict[str, tuple[str, ...]] = {}
         self.globals: set[str] = set()
         self.bound: set[str] = set()
         self.names: set[str] = set()
@@ -72,6 +73,7 @@ class Body:
         self.unit, self.program, self.name, self.at, self.in_task = unit, unit.program, name, at, in_task
         self.source = list(source)
         self.this = "self"
+        self.handlers: Mapping[str, tuple[str, ...]] = {}  # Those of `self`, where its class is certain.
         self.lines: Lines = []
         self.scope: dict[str, list[Value]] = {}
         self.tasks: dict[str, int] = {}

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cache
 from types import MappingProxyType
-from typing import Any
+from typing import Any, cast
 
 from ...errors import HotcueError
 from ..nodes import Array, Command, Place, Symbol, Variable, placed, tag_of
 from ..runtime import GUARDED, builtins
 from ..values import LIFECYCLE, identifier
 from . import classes, control, operators, tasks
-from .body import ZERO, Body, Convert, Value, is_attribute, listed
+from .body import ZERO, Body, Convert, Kind, Value, is_attribute, listed
 from .forms import Form, check_count, form
 from .survey import Item, variables_in, walk
 
@@ -42,13 +42,15 @@ def translate_command(body: Body, command: Command, used: bool) -> Value:
     head, program, items = command[0], body.program, placed(command, 1)
     if head == Variable("api") and items and (call := _direct(body, items[0][0], items[1:])):
         return call
+    if head == Variable("this") and body.this == "self" and items and isinstance(message := items[0][0], str):
+        parameters = body.handlers.get(message)
+        if parameters is not None and len(parameters) < len(items):
+            return _call(body, f"self._on_{identifier(message)}(api", parameters, items[1:])
     if not isinstance(head, str) or head in program.objects:
         return _message(body, command)
     if func := program.funcs.get(head):
         check_count(command, len(func.parameters), float("inf"))
-        binders = [{parameter: "True"} for parameter in func.parameters]
-        values = _arguments(body, items[: len(binders)], binders, body.value)
-        return body.calling_script(f"func_{identifier(head)}({body.this}, api, {listed(values)})")
+        return _call(body, f"func_{identifier(head)}({body.this}, api", func.parameters, items)
     if head in program.lazy:
         program.lazy[head].append(command)
         return body.calling_script(f"__lazy__({body.this}, {str(head)!a}, {len(program.lazy[head]) - 1})")
@@ -57,28 +59,31 @@ def translate_command(body: Body, command: Command, used: bool) -> Value:
         return special.translate(body, command, used)
     if builtin := builtins().get(head):
         check_count(command, builtin.least, builtin.most)
-        kind: Any = builtin.gives
-        return Value(
-            f"__dta__.{builtin.method}({'api, ' * builtin.takes_api}{listed(body.operands(items))})", kind
-        )
+        arguments = "api, " * builtin.takes_api + listed(body.operands(items))
+        return Value(f"__dta__.{builtin.method}({arguments})", cast(Kind, builtin.gives))
     return (not program.computes_names and _direct(body, head, items)) or _message(body, command)
+
+
+def _call(body: Body, opening: str, parameters: tuple[str, ...], items: list[Item]) -> Value:
+    binders = [{parameter: "True"} for parameter in parameters]
+    values = _arguments(body, items[: len(binders)], binders, body.value)
+    return body.calling_script(f"{opening}, {listed(values)})")
 
 
 def _direct(body: Body, name: object, items: list[Item]) -> Value | None:
     """A plain call of a public member of the API, which costs what it does in Python."""
     if not isinstance(name, str) or not is_attribute(name) or name in (*GUARDED, *LIFECYCLE, "game"):
         return None
-    # A leading word may be a message for a member that is itself an API.
     if not body.program.closed or any(_is_keyword(node) for node, _ in items):
         return None
-    if items:
-        return (
-            None if isinstance(items[0][0], Symbol) else Value(f"api.{name}({listed(body.operands(items))})")
-        )
+    arguments = listed(body.operands(items))
+    if items and not isinstance(items[0][0], Symbol):
+        return Value(f"api.{name}({arguments})")
+    # It may be a property, or a part of the API for which the leading word is a message.
     if body.in_task:
-        return Value(f"__dta__.result(api.{name})")
+        return Value(f"__dta__.use(api.{name}, {arguments})")
     first, member = body.twice(Value(f"api.{name}"))
-    return Value(f"{member}() if type({first}) is MethodType else __dta__.result({member})")
+    return Value(f"({member} if type({first}) is MethodType else partial(__dta__.use, {member}))({arguments})")
 
 
 def _message(body: Body, command: Command) -> Value:

@@ -15,6 +15,7 @@ from .survey import Item, Routine, members, name_and_entries, word
 def function(unit: Unit, python_name: str, routine: Routine, owner: str = "") -> Lines:
     """`def name(self, api, ...)`: `$this` and `$api` are the caller's to give."""
     body = Body(unit, owner + python_name, routine.at, routine.body)
+    body.handlers = unit.behavior_handlers if owner == "Behavior" else {}
     parameters = ", ".join(["self", "api", *map(body.bind, routine.parameters)])
     count_steps(body, routine.body)
     body.emit(f"return {body.run(routine.body, used=True).text}")

@@ -52,15 +52,11 @@ def compile_behavior(top: Array, program: Program) -> ast.Module:
         _check_spelling(handlers, program)
         direct = [handler for handler in handlers if handler.name in LIFECYCLE and handler.name != "OnEvent"]
         handlers = [handler for handler in handlers if handler not in direct]
-        define_class(unit, "Behavior", "Object", handlers, fields, top.at, _lifecycle(unit, direct, handlers))
         load = _entry(unit, Routine("load", (), commands, NOWHERE), "def __load__(self, api)", "")
-        return [
-            *load,
-            *(
-                (0, line)
-                for line in (*versions, "def CreateInstance(): return Behavior()", "__load__(root, None)")
-            ),
-        ]
+        unit.behavior_handlers = {handler.name: handler.parameters for handler in handlers}
+        define_class(unit, "Behavior", "Object", handlers, fields, top.at, _lifecycle(unit, direct, handlers))
+        ending = [*versions, "def CreateInstance(): return Behavior()", "__load__(root, None)"]
+        return [*load, *((0, line) for line in ending)]
 
     return _compile(top, program, PRELUDE, write)
 
@@ -128,6 +124,7 @@ def _lifecycle(unit: Unit, direct: list[Routine], handlers: list[Routine]) -> Li
 
 def _entry(unit: Unit, handler: Routine, header: str, first: str) -> Lines:
     body = Body(unit, handler.name, handler.at, handler.body)
+    body.handlers = unit.behavior_handlers
     for parameter in handler.parameters:
         body.bind(parameter)
     if first:

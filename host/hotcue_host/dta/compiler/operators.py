@@ -68,7 +68,7 @@ def negation(body: Body, command: Command, used: bool) -> Value:
 @form("elem", 2, 2)
 def element(body: Body, command: Command, used: bool) -> Value:
     array, index = body.operands(placed(command, 1))
-    if body.in_task or not index.text.isdigit() or not isinstance(command[1], Command | Property | Variable):
+    if body.in_task or array.fixed or not index.text.isdigit():
         return Value(f"elem({array.text}, {index.text})")
     first, name = body.twice(array)
     return Value(f"{name}[{index.text}] if type({first}) is tuple else elem({name}, {index.text})")

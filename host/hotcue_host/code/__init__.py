@@ -1,0 +1,1 @@
+"""Compiles mods from source and runs them in modules that are private to one host."""

@@ -1,0 +1,288 @@
+"""Imports mods under names that are private to one host, always from source."""
+
+from __future__ import annotations
+
+import builtins
+import importlib
+import linecache
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, SourceFileLoader
+from importlib.util import spec_from_file_location
+from itertools import count
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+from ..hooks import Language
+from ..mods import Catalog, Mod
+from ..state.fingerprint import fingerprint, plain_name
+from ..state.image import Image
+from ..state.shapes import Layouts
+from .lint import check_scripts
+from .source import Source
+from .units import Package, Unit
+
+
+@dataclass
+class Load:
+    """One attempt to run some modules, which leaves nothing behind if it fails."""
+
+    # Sources to run in place of what is on disk, and modules to run them in.
+    pinned: dict[Path, Source] = field(default_factory=dict)
+    previous: dict[str, Unit] = field(default_factory=dict)
+    # Each file that the outcome depends on; None where there was none.
+    inputs: dict[Path, bytes | None] = field(default_factory=dict)
+    units: list[Unit] = field(default_factory=list)
+    libraries: dict[Package, Image] = field(default_factory=dict)
+
+
+class Loader:
+    def __init__(self, catalog: Catalog, languages: Iterable[Language]) -> None:
+        self.catalog = catalog
+        self.prefix = f"_hotcue{id(self):x}_"
+        self.packages: dict[Path, Package] = {}
+        self.edits: dict[Path, bytes] = {}
+        # Every frame of a mod has this dict, and no other frame does.
+        self.builtins: dict[str, Any] = vars(builtins) | {"__import__": self._import}
+        self.on_new_package: Callable[[], None] = lambda: None
+        self._builtin_count = len(vars(builtins))
+        self._languages = {language.suffix: language for language in languages}
+        self._by_private: dict[str, Package] = {}
+        self._by_file: dict[str, list[Unit]] = {}
+        self._serials = count()
+        self._load: Load | None = None
+        sys.meta_path.insert(0, self)
+
+    def close(self) -> None:
+        for package in list(self.packages.values()):
+            self.unload(package)
+        with suppress(ValueError):
+            sys.meta_path.remove(self)
+
+    def follow_builtins(self) -> None:
+        """Take up names that the game has added since, as Panda3D and gettext do."""
+        if len(vars(builtins)) != self._builtin_count:
+            self._builtin_count = len(vars(builtins))
+            self.builtins.update(vars(builtins), __import__=self._import)
+
+    def layouts(self) -> Layouts:
+        return Layouts(self.prefix)
+
+    def read(self, path: Path) -> bytes | None:
+        if path in self.edits:
+            return self.edits[path]
+        try:
+            return path.read_bytes()
+        except OSError:
+            return None
+
+    def is_edited(self, source: Source) -> bool:
+        """A file that is gone or empty is in the middle of a save, and is not a new version."""
+        return any(
+            (now := self.read(path)) != data and now is not None and now.strip(b"\0\t\n\r \xef\xbb\xbf")
+            for path, data in source.inputs.items()
+        )
+
+    def locate(self, name: str, importer: Mod) -> Package | None:
+        found = self.catalog.locate(name, importer)
+        return found and self.package(name, *found)
+
+    def package(self, name: str, mod: Mod, path: Path) -> Package:
+        if path not in self.packages:
+            package = Package(name, path, mod, f"{self.prefix}{next(self._serials)}_{name}")
+            self.packages[path] = self._by_private[package.private] = package
+            self.on_new_package()
+        return self.packages[path]
+
+    def import_unit(self, package: Package, name: str) -> ModuleType:
+        """The module of `package` that has the plain dotted `name`."""
+        return importlib.import_module(package.private + name[len(package.name) :])
+
+    def unit_of(self, namespace: Mapping[str, Any]) -> Unit | None:
+        name = str(namespace.get("__name__"))
+        package = self._by_private.get(name.partition(".")[0])
+        return package and package.units.get(plain_name(name))
+
+    def source_of(self, code: CodeType) -> Source | None:
+        for unit in self._by_file.get(code.co_filename, ()):
+            for source in (unit.source, *unit.lingering):
+                if source and (id(code) in source.codes or id(code) in source.variants):
+                    return source
+        return None
+
+    def unload(self, package: Package) -> None:
+        self.set_units(package, {})
+        del self.packages[package.path], self._by_private[package.private]
+
+    def set_units(self, package: Package, units: dict[str, Unit]) -> None:
+        for unit in list(package.units.values()):
+            self._forget(unit)
+        for unit in units.values():
+            self._remember(unit)
+
+    def _remember(self, unit: Unit) -> None:
+        unit.package.units[unit.name] = unit
+        sys.modules[unit.package.private + unit.name[len(unit.package.name) :]] = unit.module
+        if source := unit.source:
+            self._by_file.setdefault(source.filename, []).append(unit)
+            # With no time stamp, debuggers and tracebacks keep to the text that is really running.
+            linecache.cache[source.filename] = (len(source.text), None, source.lines, source.filename)
+
+    def _forget(self, unit: Unit) -> None:
+        if unit.package.units.get(unit.name) is unit:
+            del unit.package.units[unit.name]
+            sys.modules.pop(unit.package.private + unit.name[len(unit.package.name) :], None)
+            if unit.source:
+                self._by_file[unit.source.filename].remove(unit)
+                linecache.cache.pop(unit.source.filename, None)
+
+    @contextmanager
+    def loading(self, load: Load) -> Iterator[None]:
+        outer, self._load = self._load, load
+        self.follow_builtins()
+        try:
+            yield
+            self._settle(load)
+        except BaseException:
+            self.undo(load)
+            raise
+        finally:
+            self._load = outer
+
+    def undo(self, load: Load) -> None:
+        for unit in load.units:
+            self._forget(unit)
+            parent, _, name = unit.name.rpartition(".")
+            if parent in unit.package.units:
+                vars(unit.package.units[parent].module).pop(name, None)
+        for image in load.libraries.values():
+            image.restore()
+
+    def _settle(self, load: Load) -> None:
+        layouts = self.layouts()
+        loaded = {unit.package for unit in load.units}
+        for unit in load.units:
+            unit.record(layouts)
+        for package in loaded:
+            for library in package.imports & load.libraries.keys():
+                if load.libraries[library].changed():
+                    self._note_feeding(package, library)
+
+    def _note_feeding(self, package: Package, library: Package) -> None:
+        """What a mod registers with a library while loading is part of that library's defaults."""
+        package.feeds.add(library)
+        layouts = self.layouts()
+        for unit in library.units.values():
+            for scope, defaults in unit.defaults.items():
+                for name, value in unit.variables(scope).items():
+                    if name in defaults and defaults[name].own and (scope, name) not in unit.marks:
+                        defaults[name].value = value
+                        if defaults[name].print is not None:
+                            defaults[name].print = fingerprint(value, layouts)
+
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> ModuleType:
+        importer = None if level or not globals else self._by_private.get(globals["__name__"].partition(".")[0])
+        top, dot, rest = name.partition(".")
+        if importer and top not in importer.located:
+            own = top == importer.name and top not in sys.stdlib_module_names
+            found = importer if own else self.locate(top, importer.mod)
+            importer.located[top] = None if found is importer and not own else found
+        package = importer and importer.located[top]
+        if not package:
+            return builtins.__import__(name, globals, locals, fromlist, level)
+        module = builtins.__import__(package.private + dot + rest, globals, locals, fromlist, 0)
+        if self._load and package is not importer and package not in self._load.libraries:
+            self._watch_library(package, self._load)
+        return module
+
+    def _watch_library(self, library: Package, load: Load) -> None:
+        layouts = self.layouts()
+        for unit in library.units.values():
+            for scope in unit.defaults:
+                changed = unit.variables(scope).items()
+                unit.marks |= {(scope, name) for name, value in changed if unit.is_set(scope, name, value, layouts)}
+        load.libraries[library] = Image(library.modules, layouts)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        top, *rest = name.split(".")
+        package = self._by_private.get(top)
+        if package is None:
+            return None
+        stem = (package.path if rest or package.path.is_dir() else package.path.with_suffix("")).joinpath(*rest)
+        suffixes = [".py", *self._languages]
+        files = [stem / f"__init__{suffix}" for suffix in suffixes]
+        files += [stem.with_name(stem.name + suffix) for suffix in suffixes]
+        load = self._load or Load()
+        if not rest and package.path.suffix in suffixes and not package.path.is_dir():
+            files = [package.path]
+        kept = load.previous[name].source if name in load.previous else None
+        file = next((file for file in files if file in load.pinned), None)
+        file = file or next((file for file in files if file.is_file()), kept and kept.path)
+        if file:
+            folders = [str(stem)] if file.stem == "__init__" else None
+            runner = _Runner(name, str(file), self, package)
+            return spec_from_file_location(name, file, loader=runner, submodule_search_locations=folders)
+        if stem.is_dir():
+            spec = ModuleSpec(name, _Runner(name, "", self, package), is_package=True)
+            spec.submodule_search_locations = [str(stem)]
+            return spec
+        load.inputs.update(dict.fromkeys(files))
+        for native in (stem.with_name(stem.name + suffix) for suffix in EXTENSION_SUFFIXES):
+            if native.is_file():
+                return spec_from_file_location(name, native)
+        return None
+
+    def source_for(self, package: Package, path: Path, running: Source | None, load: Load) -> Source:
+        if path in load.pinned:
+            return load.pinned[path]
+        if running and running.path == path and not self.is_edited(running):
+            load.inputs.update({file: self.read(file) for file in running.inputs})
+            return running
+
+        def read(file: Path) -> bytes:
+            data = load.inputs[file] = self.read(file)
+            return file.read_bytes() if data is None else data
+
+        root = package.path if package.path.is_dir() else package.path.parent
+        return Source(path, read, root, self._languages.get(path.suffix))
+
+    def run(self, package: Package, module: ModuleType, path: str) -> None:
+        if self._load is None:  # An import statement inside a function, in play.
+            with self.loading(Load()):
+                return self.run(package, module, path)
+        load, previous = self._load, self._load.previous.get(module.__name__)
+        source = self.source_for(package, Path(path), previous and previous.source, load) if path else None
+        unit = Unit(plain_name(module.__name__), package, module, source)
+        load.units.append(unit)
+        self._remember(unit)
+        vars(module)["__builtins__"] = self.builtins
+        try:
+            if source:
+                exec(source.code, vars(module))
+                check_scripts(source, vars(module))
+        except BaseException:
+            self._forget(unit)
+            raise
+
+    def reuse(self, name: str) -> ModuleType | None:
+        previous = self._load and self._load.previous.get(name)
+        return previous.module if previous else None
+
+
+class _Runner(SourceFileLoader):
+    """Based on the standard loader, so that `importlib.resources` finds a mod's own files."""
+
+    def __init__(self, name: str, path: str, loader: Loader, package: Package) -> None:
+        super().__init__(name, path)
+        self._loader, self._package = loader, package
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType | None:
+        return self._loader.reuse(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._loader.run(self._package, module, self.path)

@@ -1,0 +1,127 @@
+"""One version of one source file: its text, its tree and its code."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from importlib.util import decode_source
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from ..errors import HotcueError
+from ..hooks import Language
+from .lowering import Lowering
+from .routine import Place, Routine, covers
+from .syntax import Function, changed, last_name, walk_scope
+
+
+class Source:
+    def __init__(self, path: Path, read: Callable[[Path], bytes], root: Path, language: Language | None) -> None:
+        self.path, self.filename = path, str(path)
+        self.inputs: dict[Path, bytes] = {}
+
+        def recorded(file: Path) -> bytes:
+            self.inputs[file] = read(file)
+            return self.inputs[file]
+
+        if language:
+            recorded(path)
+            self.tree = language.translate(path, root, recorded)
+            self.text = self.inputs[path].decode("utf-8-sig", "replace")
+        else:
+            self.text = _decode(recorded(path), path)
+            self.tree = ast.parse(self.text, self.filename)
+        self._may_yield = language is not None or "yield" in self.text
+        self._is_python = language is None
+        self._routines: dict[ast.AST, Routine | None] = {}
+        lowered = changed(self.tree, body=Lowering(self.routine_of).block(self.tree.body))
+        self.code = compile(lowered, self.filename, "exec", dont_inherit=True)
+        self.codes = {id(code): code for code in nested_codes(self.code)}
+        # Code that takes a routine up in mid-course, with the routine's own code and the place it starts at.
+        self.variants: dict[int, tuple[CodeType, CodeType, Place | None]] = {}
+        self.compiled: dict[object, CodeType] = {}
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return re.findall(r".*\n|.+", self.text)
+
+    def line(self, number: int | None) -> str:
+        return self.lines[number - 1].strip() if number and number <= len(self.lines) else ""
+
+    def routine_of(self, node: Function) -> Routine | None:
+        if node not in self._routines:
+            is_async = isinstance(node, ast.AsyncFunctionDef)
+            self._routines[node] = Routine(node) if is_async != self._yields(node) else None
+        return self._routines[node]
+
+    def _yields(self, node: Function) -> bool:
+        if not self._may_yield:
+            return False
+        if self._is_python and not any("yield" in line for line in self.lines[node.lineno - 1 : node.end_lineno]):
+            return False
+        return any(isinstance(inner, ast.Yield | ast.YieldFrom) for inner in walk_scope(node.body))
+
+    def node_of(self, code: CodeType) -> Any:
+        """The `def`, `class` or `lambda` that `code` was compiled from, or None."""
+        index = self._lambdas if code.co_name == "<lambda>" else self._definitions
+        nodes = index.get((code.co_name, code.co_firstlineno), [])
+        if len(nodes) > 1:
+            places = [place for place in code.co_positions() if place[2] or place[3]]
+            nodes = [node for node in nodes if places and covers(node, places[-1])]
+        return nodes[-1] if nodes else None
+
+    @cached_property
+    def _definitions(self) -> dict[tuple[str, int], list[Any]]:
+        found: dict[tuple[str, int], list[Any]] = {}
+        for node in statements(self.tree.body):
+            if isinstance(node, Function | ast.ClassDef):
+                first = node.decorator_list[0] if node.decorator_list else node
+                found.setdefault((node.name, first.lineno), []).append(node)
+        return found
+
+    @cached_property
+    def _lambdas(self) -> dict[tuple[str, int], list[Any]]:
+        found: dict[tuple[str, int], list[Any]] = {}
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Lambda):
+                found.setdefault(("<lambda>", node.lineno), []).append(node)
+        return found
+
+    @cached_property
+    def bare_calls(self) -> list[tuple[ast.Call, str]]:
+        """Each call in an `async def` whose result is thrown away, with the name that it calls."""
+        scripts = [routine for routine in self._routines.values() if routine]
+        return [
+            (step.node.value, last_name(step.node.value.func))
+            for routine in scripts
+            if isinstance(routine.node, ast.AsyncFunctionDef)
+            for step in routine.steps
+            if step.kind == "Expr" and isinstance(step.node.value, ast.Call)
+        ]
+
+
+def _decode(data: bytes, path: Path) -> str:
+    try:
+        return decode_source(data)
+    except (SyntaxError, UnicodeDecodeError) as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise HotcueError("Python source must be UTF-8. Save the file with that encoding.", path, line) from None
+
+
+def nested_codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested_codes(constant)
+
+
+def statements(block: list[Any]) -> Iterator[Any]:
+    """Every statement and clause, at any depth. Much quicker than a walk through every expression too."""
+    for node in block:
+        yield node
+        for name in ("body", "handlers", "cases", "orelse", "finalbody"):
+            if inner := vars(node).get(name):
+                yield from statements(inner)

@@ -1,0 +1,1 @@
+"""Attachments, events, scripts, time and faults: all that happens within a frame."""

@@ -1,0 +1,72 @@
+"""Game time, and the time that behaviors cost."""
+
+from __future__ import annotations
+
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .behavior import Behavior
+
+# Sums of floats miss by a hair: ten frames of 0.1 must count as a second.
+SLACK = 1e-7
+_WINDOW = 30
+
+
+class Clock:
+    def __init__(self, max_dt: float, fixed_step: float | None) -> None:
+        if not (max_dt > 0 and (fixed_step is None or fixed_step > 0)):
+            raise ValueError("max_dt and fixed_step are seconds, and must be more than 0")
+        self.max_dt, self.fixed_step = max_dt, fixed_step
+        self.time = self.unspent = self.rounding = 0.0
+        self.dt = 1 / 60
+        self.frame = 0
+
+    def steps(self, dt: float | None, scale: float) -> list[float]:
+        """The frames that one tick of the game amounts to."""
+        if dt is None:
+            return [1.0]
+        if not dt >= 0:
+            raise ValueError(f"dt is the seconds since the last frame, and cannot be {dt}")
+        dt = float(min(dt, self.max_dt) * scale)
+        if self.fixed_step is None:
+            return [dt]
+        count = int((self.unspent + dt + SLACK) / self.fixed_step)
+        self.unspent += dt - count * self.fixed_step
+        return [self.fixed_step] * count
+
+    def advance(self, dt: float) -> None:
+        # Kahan's sum, so that hours of frames add up without drift.
+        step = dt - self.rounding
+        time = self.time + step
+        self.time, self.rounding = time, (time - self.time) - step
+        self.dt = dt or self.dt
+        self.frame += 1
+
+
+class Meter:
+    """Charges real time to one behavior after another, with one clock read at each change."""
+
+    def __init__(self) -> None:
+        self.charging: Behavior | None = None
+        self._since = 0.0
+        self._frames = self._earlier_frames = 0
+        self._spent: dict[Behavior, float] = {}
+        self._earlier: dict[Behavior, float] = {}
+
+    def charge(self, behavior: Behavior | None) -> Behavior | None:
+        now = perf_counter()
+        if (last := self.charging) is not None:
+            self._spent[last] = self._spent.get(last, 0.0) + now - self._since
+        self.charging, self._since = behavior, now
+        return behavior
+
+    def end_frame(self) -> None:
+        self.charge(None)
+        self._frames += 1
+        if self._frames == _WINDOW:
+            self._earlier, self._earlier_frames, self._spent, self._frames = self._spent, self._frames, {}, 0
+
+    def milliseconds(self, behavior: Behavior) -> float:
+        spent = self._spent.get(behavior, 0.0) + self._earlier.get(behavior, 0.0)
+        return 1000 * spent / max(1, self._frames + self._earlier_frames)

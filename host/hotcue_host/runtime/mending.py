@@ -1,0 +1,94 @@
+"""What becomes of a script that fails: it is held until an edit mends it, or else it cleans up and ends."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator
+from types import FrameType
+from typing import TYPE_CHECKING
+
+from ..code.spilling import Unresumable
+from ..scripts import holding
+from ..scripts.frames import Sites, stack_of
+from .script import HELD, READY, Script
+
+if TYPE_CHECKING:
+    from .handle import Handle
+    from .runtime import Runtime
+    from .scheduler import Scheduler
+
+_VERDICT = "_hotcue_held"
+
+
+class Mending:
+    def __init__(self, runtime: Runtime, watching: bool) -> None:
+        self._runtime, self._watching = runtime, watching
+        runtime.support.holds = self._will_hold
+
+    def _may_hold(self, script: Script, error: BaseException) -> bool:
+        runtime = self._runtime
+        cancelling = runtime.scheduler.skipping is not None and runtime.scheduler.skipping._alone
+        if cancelling or script.handle.ended or not runtime.is_fault(error):
+            return False
+        return self._watching or runtime.on_probation(script.handle, error)
+
+    def _will_hold(self, error: BaseException, frame: FrameType) -> bool:
+        """Asked by each `finally` and `with` on the way out. The first answer stands for the rest."""
+        if not frame.f_code.co_flags & inspect.CO_COROUTINE:
+            return False
+        if _VERDICT not in vars(error):
+            script = _script_running(frame)
+            sites = Sites(self._runtime.loader)
+            wanted = script is not None and self._may_hold(script, error)
+            vars(error)[_VERDICT] = wanted and holding.would_escape(sites, error, frame, _parents_frames(script))
+        return bool(vars(error)[_VERDICT])
+
+    def hold(self, script: Script, error: BaseException) -> bool:
+        sites = Sites(self._runtime.loader)
+        verdict = vars(error).pop(_VERDICT, None)
+        if verdict is None:
+            verdict = self._may_hold(script, error) and not holding.caught_in(sites, _parents_frames(script), error)
+        if not verdict:
+            return False
+        try:
+            script.coro = holding.hold(sites, error)
+        except Unresumable:
+            return False
+        script.request = HELD
+        self._runtime.fail(script.handle, error, "The script waits at this line until it is mended.")
+        return True
+
+    def give_up(self, script: Script, error: BaseException) -> None:
+        if self._runtime.is_fault(error):
+            for layer in script.handle.layers:
+                if layer.script is script:
+                    layer.script = None  # So that it starts again when the instance revives.
+        self._runtime.fail(script.handle, error)
+
+    def parked(self, handle: Handle) -> None:
+        """With nobody to mend the fault, scripts that hold something, such as the controls, let go of it."""
+        if not self._watching:
+            sites = Sites(self._runtime.loader)
+            for script in handle.scripts:
+                if not script.done and not script.is_running and holding.cleans_up(sites, stack_of(script.coro)):
+                    while script.parent:
+                        script = script.parent
+                    script.cancel()
+
+    def release(self, handle: Handle, scheduler: Scheduler) -> None:
+        for script in handle._scripts:
+            if script.request is HELD:
+                scheduler.file(script, READY, scheduler.now)
+
+
+def _script_running(frame: FrameType | None) -> Script | None:
+    """Read from the scheduler's frame, since noting it at each wake would slow every script."""
+    while frame and frame.f_code.co_flags & (inspect.CO_COROUTINE | inspect.CO_GENERATOR):
+        frame = frame.f_back
+    script = frame.f_locals.get("script") if frame else None
+    return script if isinstance(script, Script) else None
+
+
+def _parents_frames(script: Script | None) -> Iterator[FrameType]:
+    while script and (script := script.parent):
+        yield from stack_of(script.coro)

@@ -1,0 +1,63 @@
+"""Knows the game's objects without writing to them, hashing them or comparing them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+from weakref import WeakValueDictionary
+
+from .handle import GONE, Ref
+
+
+class Owners:
+    def __init__(self, alive: Callable[[Any], object] | None) -> None:
+        self.alive = alive
+        self.by_value: dict[Any, Ref] = {}
+        self.by_identity: dict[int, Ref] = {}
+        # Owners with no behaviors, which are held only for as long as someone holds their reference.
+        self._referred_to: WeakValueDictionary[tuple[bool, Any], Ref] = WeakValueDictionary()
+
+    def _slot(self, owner: object) -> tuple[dict[Any, Ref], Any]:
+        return (self.by_value, owner) if is_value(owner) else (self.by_identity, id(owner))
+
+    def find(self, owner: object) -> Ref | None:
+        """The reference to an owner that has behaviors."""
+        table, key = self._slot(owner._owner if isinstance(owner, Ref) else owner)
+        return table.get(key)
+
+    def known(self, owner: object) -> Ref | None:
+        if isinstance(owner, Ref):
+            return owner
+        table, key = self._slot(owner)
+        return table[key] if key in table else self._referred_to.get((table is self.by_value, key))
+
+    def ref(self, owner: object) -> Ref:
+        ref = self.known(owner)
+        if ref is None:
+            table, key = self._slot(owner)
+            ref = self._referred_to[table is self.by_value, key] = Ref(owner, self.alive)
+        return ref
+
+    def hold(self, ref: Ref) -> None:
+        table, key = self._slot(ref._owner)
+        table[key] = ref
+        self._referred_to.pop((table is self.by_value, key), None)
+
+    def release(self, ref: Ref) -> None:
+        if ref._owner is not GONE:
+            table, key = self._slot(ref._owner)
+            table.pop(key, None)
+            self._referred_to.pop((table is self.by_value, key), None)
+            ref._owner = GONE
+
+    def held(self) -> list[Ref]:
+        return [*self.by_value.values(), *self.by_identity.values()]
+
+    def all(self) -> list[Ref]:
+        return [*self.held(), *self._referred_to.values()]
+
+
+def is_value(owner: object) -> bool:
+    cls = type(owner)
+    return issubclass(cls, int | str) or (cls.__module__ == "numpy" and issubclass(cls, Integral))

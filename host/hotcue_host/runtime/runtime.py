@@ -1,0 +1,352 @@
+"""Attaches and detaches behaviors, calls them, and contains their faults."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, Protocol
+
+from hotcue import Cancelled, Event, GameAPI
+
+from ..code.loader import Loader
+from ..errors import HotcueError
+from ..mods import Extensions
+from ..scripts.support import Support
+from .behavior import Behavior, CallList, idle
+from .clock import Clock, Meter
+from .events import Events
+from .faults import Faults, name_of
+from .handle import GONE, NEW, NOTHING, STARTED, Handle, Layer, Ref
+from .mending import Mending
+from .owners import Owners
+from .scheduler import Scheduler
+from .watchdog import Stuck, Watchdog
+
+
+class Route(Protocol):
+    """Stands between the game and the runtime, for behaviors that run many owners in one instance."""
+
+    def attach(self, owner: Any, name: str, params: dict[str, Any]) -> Any:
+        """What `host.attach` should return, or None to leave this to the runtime."""
+
+    def detach(self, owner: Any, reason: str) -> None:
+        """Told of every `host.detach` that is not of a handle."""
+
+    def redirect(self, owner: Any, event: Event) -> Iterable[tuple[Any, Event]]:
+        """Other owners that should get an event which is sent to `owner`, each with the event to give it."""
+
+
+class Runtime:
+    def __init__(
+        self,
+        loader: Loader,
+        faults: Faults,
+        clock: Clock,
+        extensions: Extensions,
+        observe: Callable[..., object],
+        *,
+        api: Callable[[Any], Any],
+        seed: int | str,
+        alive: Callable[[Any], object] | None,
+        expected: tuple[type[BaseException], ...],
+        watchdog: float | None,
+        watching: bool,
+    ) -> None:
+        self.loader, self.faults, self.clock, self.extensions, self.observe = loader, faults, clock, extensions, observe
+        self.api_factory, self.seed, self.expected = api, seed, expected
+        self.routes: list[Route] = []
+        self.ordered: list[Behavior] = []
+        self.serials: dict[str, int] = {}
+        self.in_frame = False
+        # How many calls from the game are under way. Behaviors are swapped and shut down only at depth 0.
+        self.depth = 0
+        self.meter, self.owners, self.support = Meter(), Owners(alive), Support()
+        self.events, self.scheduler, self.mending = Events(self), Scheduler(self), Mending(self, watching)
+        # The swap layer fills these in.
+        self.on_probation: Callable[[Handle | None, BaseException], bool] = lambda handle, error: False
+        self.roll_back: Callable[[Handle | None, BaseException], bool] = lambda handle, error: False
+        self.reset_field: Callable[[Layer, str], None] = lambda layer, field: None
+        self._arriving: list[Handle] = []
+        self._leaving: list[tuple[Handle, list[Event]]] = []
+        self._restarting: dict[Handle, None] = {}
+        loader.builtins.update(self.support.builtins())
+        self.watchdog = Watchdog(watchdog, loader.builtins, lambda: self.scheduler.passes)
+
+    def calling(self) -> Runtime:
+        """A context around each of the game's calls. Leaving the outermost finishes what was put off."""
+        return self
+
+    def __enter__(self) -> None:
+        self.depth += 1
+
+    def __exit__(self, kind: object, *error: object) -> None:
+        try:
+            if self.depth == 1 and kind is None:
+                self.finish_detaches()
+        finally:
+            self.depth -= 1
+        if self.faults.unraised is not None and self.depth == 0 and kind is None:
+            self.faults.raise_pending()
+
+    def guard(self, handle: Handle | None, function: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except BaseException as error:
+            self.fail(handle, error)
+            return None
+
+    def is_fault(self, error: BaseException) -> bool:
+        return not isinstance(error, (KeyboardInterrupt, Cancelled, GeneratorExit, *self.expected))
+
+    def fail(self, handle: Handle | None, error: BaseException, outcome: str = "") -> None:
+        if isinstance(error, Stuck):
+            self.watchdog.stand_down()
+        if isinstance(error, self.expected):
+            return
+        if isinstance(error, KeyboardInterrupt):
+            raise error
+        unfinished = handle is not None and (not handle.layers or handle.layers[-1].phase == NEW)
+        excused = self.on_probation(handle, error)
+        if excused:
+            outcome = "The edit is taken back, and the code before it runs on."
+        elif handle and not handle.ended:
+            outcome = outcome or "It is parked, with its state, until the next edit."
+        if (not excused or self.roll_back(handle, error)) and not (handle and handle.parked and not handle.ended):
+            blueprints = handle.behavior.blueprints if handle else []
+            self.faults.add(
+                error,
+                behavior=handle and handle.name,
+                owner=handle and name_of(handle.owner),
+                default_mod=blueprints[-1].provider.mod.name if blueprints else None,
+                default_file=blueprints[-1].file if blueprints else None,
+                outcome=outcome,
+            )
+        if handle and not handle.ended and (unfinished or not excused) and not handle.parked:
+            handle.parked = True
+            self.mending.parked(handle)
+            self.refresh(handle)
+
+    def attach(self, owner: object, behavior: Behavior, params: dict[str, Any]) -> Handle:
+        ref = self.owners.ref(owner)
+        if ref._owner is GONE:
+            raise HotcueError(f"{behavior.name} cannot be attached to an owner that is gone")
+        handle = Handle(self, behavior, ref, self.serials.get(behavior.name, 0), params)
+        with self:
+            self.bind_api(handle)
+            created = self._create(handle)
+            for field, value in params.items() if created else ():
+                handle.apply(field, value)
+            self.serials[behavior.name] = handle.serial + 1
+            self.enrol(handle)
+            if created:
+                self._initialize(handle)
+        return handle
+
+    def enrol(self, handle: Handle) -> None:
+        self.owners.hold(handle.ref)
+        handle.ref._handles += (handle,)
+        handle.behavior.handles[handle] = None
+        self._arriving.append(handle)
+
+    def bind_api(self, handle: Handle) -> None:
+        api = self.api_factory(handle.ref._owner)
+        if isinstance(api, GameAPI):
+            if getattr(api, "_hotcue", None) is not None:
+                # The game hands out one object. Each behavior needs its own services on the same state.
+                shared, api = api, copy.copy(api)
+                if hasattr(shared, "__dict__"):
+                    object.__setattr__(api, "__dict__", vars(shared))
+            object.__setattr__(api, "_hotcue", handle)
+        handle.api = api
+
+    def _create(self, handle: Handle) -> bool:
+        layers: list[Layer] = []
+        handle.layers, handle.parked = [], False
+        try:
+            for blueprint in handle.behavior.blueprints:
+                blueprint.check_api(type(handle.api))
+                layers.append(Layer(handle, blueprint, layers[-1] if layers else None))
+                layers[-1].create()
+        except BaseException as error:
+            self.fail(handle, error)
+        else:
+            handle.layers = layers
+        handle.parked = not handle.layers
+        return bool(handle.layers)
+
+    def _initialize(self, handle: Handle) -> None:
+        if self.extensions.has("hotcue_attached"):
+            self.observe("hotcue_attached", handle=handle)
+        self.revive(handle)
+
+    def revive(self, handle: Handle) -> None:
+        """Go on from wherever `handle` got to: make its instances, initialize them, and run."""
+        if handle.ended:
+            return
+        if not handle.layers:
+            if self._create(handle):
+                try:
+                    for field, value in handle.params.items():
+                        handle.apply(field, value)
+                except Exception as error:
+                    handle.layers = []
+                    self.fail(handle, error)
+                else:
+                    self._initialize(handle)
+            return
+        handle.parked = False
+        top = handle.layers[-1]
+        if top.phase == NEW:
+            earlier = set(handle._scripts)
+            try:
+                top.initialize(handle.api)
+            except BaseException as error:
+                if self.is_fault(error):  # Initialize will be tried again, and will start them again.
+                    for script in handle.scripts:
+                        if script not in earlier:
+                            script.cancel()
+                else:
+                    top.phase = STARTED
+                self.fail(handle, error)
+        self.mending.release(handle, self.scheduler)
+        runner = top.having("run")
+        if runner and runner.form.run_is_script and not (handle.parked or handle.ended):
+            self.guard(handle, runner.run, 0.0)
+        self.refresh(handle)
+
+    def refresh(self, handle: Handle) -> None:
+        """Bring the lists and queues into line with the state of `handle`."""
+        top = handle.layers[-1] if handle.layers else None
+        active = top is not None and not (handle.parked or handle.suspended or handle.ended)
+        hearer, behavior = top and top.having("on_event"), handle.behavior
+        handle.on_event = hearer.instance.OnEvent if hearer and active else idle
+        handle.listens = hearer.form.listens if hearer else NOTHING
+        if hearer and handle.listens is not None and hearer.beneath:
+            handle.listens, handle.on_event = None, hearer.hear if active else idle
+        if handle in behavior.runs.index:
+            behavior.runs.put(handle, self._run_of(handle) if active else idle)
+        for calls in behavior.hears.values():
+            calls.put(handle, handle.on_event)
+        if active:
+            self.scheduler.thaw(handle)
+        else:
+            self.scheduler.freeze(handle)
+
+    def _run_of(self, handle: Handle) -> Callable[..., Any]:
+        layer: Any = handle.layers[-1].having("run")
+        run: Callable[..., Any] = layer.instance.Run
+        if layer.form.run_takes_dt != handle.behavior.runs.takes_argument:
+            run = partial(_run_with_clock, self.clock, layer)
+        return run if self.owners.alive is None else partial(_run_if_alive, handle.ref, run)
+
+    def relist(self, behavior: Behavior) -> None:
+        """Make a behavior's lists anew, since its methods have changed."""
+        behavior.runs, behavior.hears = CallList(behavior), {}
+        self.events.listeners.clear()
+        self._arriving = [*(handle for handle in self._arriving if handle.behavior is not behavior), *behavior.handles]
+
+    def admit(self) -> None:
+        """Those attached since the last pass join the lists."""
+        arriving, self._arriving = self._arriving, []
+        for handle in arriving:
+            if handle.ended or not handle.layers:
+                continue
+            behavior, runner = handle.behavior, handle.layers[-1].having("run")
+            if runner and not runner.form.run_is_script:
+                if not behavior.runs.calls:
+                    behavior.runs.takes_argument = runner.form.run_takes_dt
+                behavior.runs.add(handle)
+            for name in (None,) if handle.listens is None else handle.listens:
+                if name not in behavior.hears:
+                    behavior.hears[name] = CallList(behavior)
+                    self.events.listeners.clear()
+                behavior.hears[name].add(handle)
+            self.refresh(handle)
+
+    def sweep(self) -> None:
+        """Detach the behaviors of owners that the game says are no longer alive."""
+        if self.owners.alive is not None:
+            self.detach([handle for ref in self.owners.held() if not ref for handle in ref._handles], "died")
+
+    def run(self, dt: float, owner: Ref | None = None) -> None:
+        self.admit()
+        if owner is not None:
+            for handle in owner._handles:
+                if handle.state == "running":
+                    self.meter.charge(handle.behavior)
+                    self.guard(handle, handle.layers[-1].run, dt)
+            return
+        for behavior in self.ordered:
+            if behavior.runs.calls:
+                self.meter.charge(behavior)
+                behavior.runs.call_all(dt, self.fail)
+
+    def detach(self, handles: Iterable[Handle], reason: str) -> None:
+        with self:
+            for handle in handles:
+                if not handle.ended:
+                    self._leaving.append((handle, self.events.undelivered(handle) if handle.state == "running" else []))
+                    handle.ended, handle.reason = True, reason
+                    self.refresh(handle)
+                    self._stop_scripts(handle)
+
+    def _stop_scripts(self, handle: Handle) -> None:
+        for script in handle.scripts:
+            if script.parent is None:
+                self.scheduler.cancel(script)
+
+    def restart(self, handle: Handle) -> None:
+        with self:
+            self._restarting[handle] = None
+
+    def finish_detaches(self) -> None:
+        self.scheduler.bury()
+        while self._leaving or self._restarting:
+            leaving, self._leaving = self._leaving, []
+            for handle, events in leaving:
+                self._finish_detach(handle, events)
+            restarting, self._restarting = self._restarting, {}
+            for handle in restarting:
+                if not handle.ended:
+                    self._restart(handle)
+
+    def _finish_detach(self, handle: Handle, events: list[Event]) -> None:
+        behavior, ref = handle.behavior, handle.ref
+        if handle.layers:
+            for event in events:
+                self.guard(handle, handle.layers[-1].hear, event)
+            self._shut_down(handle, handle.reason)
+        self._stop_scripts(handle)
+        del behavior.handles[handle]
+        for calls in (behavior.runs, *behavior.hears.values()):
+            calls.remove(handle)
+        if self.extensions.has("hotcue_detached"):
+            self.observe("hotcue_detached", handle=handle)
+        ref._handles = tuple(other for other in ref._handles if other is not handle)
+        if not ref._handles:
+            self.owners.release(ref)
+        handle.api = None
+
+    def _shut_down(self, handle: Handle, reason: str) -> None:
+        for layer in reversed(handle.layers):  # Also those that a wrapper did not pass it on to.
+            self.guard(handle, layer.shut_down, reason)
+
+    def _restart(self, handle: Handle) -> None:
+        self._stop_scripts(handle)
+        handle.reason = "restarted"
+        self._shut_down(handle, handle.reason)
+        self._stop_scripts(handle)
+        handle.layers, handle.reason = [], "detached"
+        self.revive(handle)
+        if handle not in handle.behavior.runs.index:
+            self.relist(handle.behavior)
+
+
+def _run_with_clock(clock: Clock, layer: Layer, dt: float | None = None) -> None:
+    layer.run(clock.dt if dt is None else dt)
+
+
+def _run_if_alive(ref: Ref, run: Callable[..., Any], *dt: float) -> None:
+    if ref:
+        run(*dt)

@@ -1,0 +1,357 @@
+"""Wakes scripts, in game time and in a fixed order."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterable
+from functools import partial
+from math import inf
+from types import CoroutineType
+from typing import TYPE_CHECKING, Any
+
+from hotcue import Cancelled, Event
+from hotcue._waits import NEXT_FRAME, Action, Branches, Mark, Request, Tween, WaitFor, Yield
+
+from ..errors import HotcueError
+from .clock import SLACK
+from .faults import ASYNCIO_ADVICE, name_of
+from .queues import SLICES_A_SECOND, Queues, is_timed
+from .script import DOOMED, JOINED, READY, RUNNING, SLEEP, Joining, OneWait, Script, Timer
+from .skipping import Skip
+
+if TYPE_CHECKING:
+    from .handle import Handle, Ref
+    from .runtime import Runtime
+
+# How often one script may catch up on short waits, or scripts start scripts, within a frame.
+MOST_ROUNDS = 1000
+# Scripts that start scripts in a loop would otherwise double for ever.
+MOST_STARTS = 200_000
+
+
+class Scheduler:
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime, self.queues = runtime, Queues()
+        # The clock's time, except that it runs ahead during a skip.
+        self.now = self.dt = 0.0
+        self.passes = 0
+        self.skipping: Skip | None = None
+        self._doomed: list[Script] = []
+        self._starts = 0
+
+    def start(self, handle: Handle, awaitable: Any, parent: Script | None = None) -> Script:
+        if isinstance(awaitable, Yield | Request | Script):
+            awaitable = OneWait(awaitable[0] if isinstance(awaitable, Yield) else awaitable)
+        elif inspect.iscoroutinefunction(awaitable):
+            awaitable = awaitable()
+        elif not inspect.isawaitable(awaitable):
+            raise HotcueError(f"{name_of(awaitable)} is not a script. Pass the call of an `async def`, or a wait.")
+        elif not isinstance(awaitable, CoroutineType):
+            awaitable = _awaiting(awaitable)
+        self._starts += 1
+        if self._starts > MOST_STARTS + 10 * len(handle.behavior.handles) and self.runtime.in_frame:
+            awaitable.close()
+            raise HotcueError(f"more than {MOST_STARTS:,} scripts were started in one frame. Does one start itself?")
+        return self._add(Script(handle, awaitable, parent), READY, 0.0)
+
+    def after(self, handle: Handle, seconds: float, timer: Timer) -> Script:
+        return self._add(Script(handle, timer), SLEEP if seconds > 0 else NEXT_FRAME, seconds)
+
+    def _add(self, script: Script, request: Any, seconds: float) -> Script:
+        handle = script.handle
+        if handle.ended and not self.skipping:
+            script.coro.close()
+            script.coro, script.done = None, True
+        else:
+            handle._scripts[script] = None
+            self.file(script, request, (self.now if handle.frozen_at is None else handle.frozen_at) + seconds)
+        return script
+
+    def file(self, script: Script, request: Any, due: float) -> None:
+        script.request, script.due = request, due
+        if script.handle.frozen_at is None:
+            self.queues.add(script)
+            self.rewire(script)
+
+    def rewire(self, script: Script) -> None:
+        if script in self.queues.each_frame:
+            script.wake = script.coro.send if script.request is NEXT_FRAME else partial(self._poll, script)
+
+    def freeze(self, handle: Handle) -> None:
+        if handle.frozen_at is None:
+            handle.frozen_at = self.now
+            for script in handle._scripts:
+                self.queues.remove(script)
+
+    def thaw(self, handle: Handle) -> None:
+        if handle.frozen_at is not None:
+            lost, handle.frozen_at = self.now - handle.frozen_at, None
+            for script in handle._scripts:
+                if isinstance(script.request, Script) and script.request.done:
+                    script.request, script.result = READY, script.request.result
+                self.file(script, script.request, script.due + lost)
+
+    def shift(self, scripts: Iterable[Script], seconds: float) -> None:
+        for script in scripts:
+            if is_timed(script):
+                self.queues.remove(script)
+                self.file(script, script.request, script.due + seconds)
+
+    def waiting_now(self, owner: Ref | None = None) -> tuple[list[Script], list[Script]]:
+        """Taken as a frame begins, so that no wait which begins within a frame ends in it."""
+        self._starts = 0
+        if owner is None:
+            return list(self.queues.ready), list(self.queues.each_frame)
+        own = _scripts_of(owner)
+        return [s for s in own if s in self.queues.ready], [s for s in own if s in self.queues.each_frame]
+
+    def wake(
+        self,
+        dt: float,
+        waiting: tuple[list[Script], list[Script]],
+        events: list[tuple[Ref | None, Event]],
+        owner: Ref | None = None,
+    ) -> None:
+        self.dt, queues = dt, self.queues
+        self.passes += 1
+        self._wake_ready(waiting[0])
+        if queues.waiting:
+            for ref, event in events:
+                if event.name in queues.waiting:
+                    self._wake_by(event, ref)
+        self._wake_sleepers(self._due(owner))
+        self._wake_each_frame(waiting[1])
+        for _ in range(MOST_ROUNDS):
+            due = self._due(owner)
+            self._wake_sleepers(due)
+            ready = [script for script in queues.ready if owner is None or script.handle.ref is owner]
+            if not (due or ready):
+                break
+            self._wake_ready(ready)
+        self.bury()
+
+    def _due(self, owner: Ref | None) -> list[Script]:
+        if owner is None:
+            return self.queues.take_due(self.now)
+        own = [s for s in _scripts_of(owner) if is_timed(s) and s.handle.frozen_at is None]
+        due = sorted((script for script in own if script.due <= self.now + SLACK), key=lambda script: script.due)
+        for script in due:
+            self.queues.buckets[int(script.due * SLICES_A_SECOND)].pop(script)
+        return due
+
+    def _wake_ready(self, scripts: list[Script]) -> None:
+        for script in scripts:
+            if script in self.queues.ready:
+                self.runtime.meter.charge(script.handle.behavior)
+                self.resume(script, script.due if script.request is JOINED else self.now, script.result)
+
+    def _wake_by(self, event: Event, ref: Ref | None) -> None:
+        for script in list(self.queues.waiting[event.name]) if ref is None else _scripts_of(ref):
+            if script in self.queues.waiting.get(event.name, ()):
+                self.runtime.meter.charge(script.handle.behavior)
+                self.resume(script, self.now, event)
+
+    def _wake_sleepers(self, scripts: list[Script]) -> None:
+        meter, buckets, now = self.runtime.meter, self.queues.buckets, self.now + SLACK
+        behavior = meter.charging
+        for script in scripts:
+            handle, due = script.handle, script.due
+            if due > now or handle.frozen_at is not None:  # An earlier script has skipped or suspended it.
+                continue
+            if handle.behavior is not behavior:
+                behavior = meter.charge(handle.behavior)
+            if script.request is not SLEEP:
+                if is_timed(script):
+                    self.resume(script, due)
+                continue
+            script.request = RUNNING
+            try:
+                request = script.coro.send(None)
+            except BaseException as end:
+                self._ended(script, end, due)
+                continue
+            if type(request) is float and request < inf and script.request is RUNNING and handle.frozen_at is None:
+                # The commonest case of `_follow`, spelt out for speed.
+                script.request = SLEEP
+                script.due = due = due + request
+                number = int(due * SLICES_A_SECOND)
+                (buckets.get(number) or self.queues.bucket(number))[script] = None
+            else:
+                self._follow(script, request, due)
+
+    def _wake_each_frame(self, scripts: list[Script]) -> None:
+        meter, again = self.runtime.meter, NEXT_FRAME
+        behavior = meter.charging
+        for script in scripts:
+            if script.handle.behavior is not behavior:
+                behavior = meter.charge(script.handle.behavior)
+            try:
+                wake = script.wake
+                request = wake(None)
+            except BaseException as end:
+                self.queues.remove(script)
+                self._ended(script, end, self.now)
+            else:
+                if request is not again:
+                    self.queues.remove(script)
+                    self._follow(script, request, self.now)
+
+    def _poll(self, script: Script, nothing: None) -> Any:
+        action = script.request
+        try:
+            finished = action.update(self.dt)
+        except BaseException as error:
+            self.resume(script, self.now, error=error)
+        else:
+            if finished and script.request is action:
+                spare = max(0.0, action.elapsed - action.seconds) if isinstance(action, Tween) else 0.0
+                self.resume(script, self.now - spare, action.result)
+        return NEXT_FRAME
+
+    def resume(self, script: Script, time: float, value: Any = None, error: BaseException | None = None) -> None:
+        """Run `script` to its next wait, which is counted from `time`."""
+        if script.done:
+            return
+        self.queues.remove(script)
+        script.request, script.result = RUNNING, None
+        if type(value) is _Failure:
+            value, error = None, value.error
+        try:
+            request = script.coro.send(value) if error is None else script.coro.throw(error)
+        except BaseException as end:
+            self._ended(script, end, time)
+        else:
+            self._follow(script, request, time)
+
+    def _follow(self, script: Script, request: Any, time: float) -> None:
+        """File `script` under what it has asked for. What is over at once is answered at once."""
+        while script.request is not DOOMED:
+            script.request, error, value = RUNNING, None, None
+            try:
+                if type(request) is float:
+                    return self.file(script, SLEEP, time + request)
+                if request is NEXT_FRAME or (isinstance(request, Script) and not request.done):
+                    return self.file(script, request, self.now)
+                if isinstance(request, WaitFor):
+                    return self.file(script, request, max(time + (request.timeout or 0.0), self.now + 2 * SLACK))
+                if isinstance(request, Mark) and self.skipping and self.skipping.stops_at(request.name):
+                    return self.file(script, READY, self.now)
+                if isinstance(request, Branches) and request.branches:
+                    return self._branch(script, request, time)
+                if isinstance(request, Action):
+                    if not request.update(self.now - time if isinstance(request, Tween) else 0.0):
+                        return None if script.request is DOOMED else self.file(script, request, self.now)
+                elif isinstance(script.coro, Timer):
+                    self.start(script.handle, request)
+                    request = script.coro.again()
+                    continue
+                elif not isinstance(request, Mark | Script | Branches):
+                    getattr(request, "cancel", tuple)()
+                    raise HotcueError(ASYNCIO_ADVICE)
+                value = [] if isinstance(request, Branches) else getattr(request, "result", None)
+            except BaseException as failure:
+                error = failure
+            try:
+                request = script.coro.send(value) if error is None else script.coro.throw(error)
+            except BaseException as end:
+                return self._ended(script, end, time)
+
+    def _branch(self, script: Script, request: Branches, time: float) -> None:
+        branches = [self.start(script.handle, branch, script) for branch in request.branches]
+        self.file(script, Joining(branches, request.first_wins), time)
+        for branch in branches:
+            if branch.request is READY and (script.handle.frozen_at is None or self.skipping):
+                self.resume(branch, time)
+
+    def _ended(self, script: Script, end: BaseException, time: float) -> None:
+        failed = not isinstance(end, StopIteration | Cancelled)
+        if failed and isinstance(script.coro, Timer) and script.coro.interval is not None and script.request is not DOOMED:
+            self._follow(script, script.coro.again(), time)
+            self.runtime.fail(script.handle, end)
+            return
+        if failed and script.request is not DOOMED and self.runtime.mending.hold(script, end):
+            return
+        parent = script.parent if script.parent and isinstance(script.parent.request, Joining) else None
+        self._finish(script, end.value if isinstance(end, StopIteration) else None)
+        if parent:
+            self._branch_ended(parent, script, end if failed else None, time)
+        elif failed:
+            self.runtime.mending.give_up(script, end)
+
+    def _finish(self, script: Script, result: Any) -> None:
+        self.queues.remove(script)
+        script.done, script.result, script.request, script.coro = True, result, None, None
+        script.handle._scripts.pop(script, None)
+        for waiter in list(self.queues.waiting.get(script, ())):
+            self.queues.remove(waiter)
+            waiter.result = result
+            self.file(waiter, READY, self.now)
+
+    def _branch_ended(self, parent: Script, branch: Script, error: BaseException | None, time: float) -> None:
+        joining = parent.request
+        if not (error or joining.first_wins or all(other.done for other in reversed(joining.branches))):
+            return
+        parent.request = RUNNING
+        for other in joining.branches:
+            self.cancel(other)
+        if joining.first_wins:
+            value: Any = (joining.branches.index(branch), branch.result)
+        else:
+            value = [other.result for other in joining.branches]
+        parent.result = _Failure(error) if error else value
+        if parent.request is not DOOMED:
+            self.file(parent, JOINED, time)
+
+    def cancel(self, script: Script) -> None:
+        if script.done or script.request is DOOMED:
+            return
+        self.queues.remove(script)
+        if script.is_running:
+            script.request = DOOMED
+            self._doomed.append(script)
+        else:
+            self._unwind(script)
+
+    def bury(self) -> None:
+        """Finish cancelling the scripts that were running when they were cancelled."""
+        while self._doomed:
+            self._unwind(self._doomed.pop(0))
+
+    def _unwind(self, script: Script) -> None:
+        """A `finally` that waits is fast-forwarded, so that all of it runs."""
+        for _ in range(8):
+            if script.done:
+                return
+            self.queues.remove(script)
+            request, script.request = script.request, RUNNING
+            for branch in request.branches if isinstance(request, Joining) else ():
+                self.cancel(branch)
+            if isinstance(request, Action):
+                self.runtime.guard(script.handle, request.cancel)
+            if script.coro is not None and not getattr(script.coro, "cr_suspended", True):
+                script.coro.close()
+                self._ended(script, Cancelled(), self.now)
+            elif not script.done:
+                Skip(self, [script], None, alone=True).run(Cancelled())
+        if not script.done:
+            self.runtime.support.drop([script.coro])
+            self._ended(script, Cancelled(), self.now)
+
+    def skip(self, scripts: list[Script], to: str | None) -> bool:
+        with self.runtime.calling():
+            return Skip(self, scripts, to).run()
+
+
+class _Failure:
+    """A branch's error, on its way to the script that awaits the branches."""
+
+    def __init__(self, error: BaseException) -> None:
+        self.error = error
+
+
+async def _awaiting(awaitable: Any) -> Any:
+    return await awaitable
+
+
+def _scripts_of(owner: Ref) -> list[Script]:
+    return [script for handle in owner._handles for script in handle._scripts]

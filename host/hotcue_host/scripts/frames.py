@@ -1,0 +1,162 @@
+"""Reads the frames of coroutines and generators."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from types import CellType, CodeType, CoroutineType, FrameType, GeneratorType
+from typing import Any
+
+from ..code.loader import Loader
+from ..code.routine import BEFORE, Place, Routine, covers
+from ..code.source import Source
+from ..code.spilling import Unresumable
+
+_UNMOVABLE = {"AsyncFor": "an async for", "TryStar": "a try with except*"}
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Site:
+    """A place in one version of a routine. A routine that has not begun has no place."""
+
+    source: Source
+    code: CodeType
+    routine: Routine
+    place: Place | None
+
+    @property
+    def line(self) -> int:
+        return (self.routine.steps[self.place.step].node if self.place else self.routine.node).lineno  # type: ignore[no-any-return]
+
+
+@dataclass(slots=True)
+class Frame:
+    site: Site
+    namespace: dict[str, Any]
+    values: dict[str, Any]
+    # The variables that it shares with closures.
+    cells: dict[str, CellType]
+
+
+def frame_of(routine: Any) -> FrameType | None:
+    return routine.cr_frame if type(routine) is CoroutineType else routine.gi_frame  # type: ignore[no-any-return]
+
+
+def awaited_by(routine: Any) -> Any:
+    return routine.cr_await if type(routine) is CoroutineType else routine.gi_yieldfrom
+
+
+def has_begun(routine: Any) -> bool:
+    return routine.cr_suspended if type(routine) is CoroutineType else routine.gi_suspended  # type: ignore[no-any-return]
+
+
+def stack_of(routine: Any) -> Iterator[FrameType]:
+    """The frames of a suspended script, outermost first."""
+    while type(routine := getattr(routine, "handed_over", routine)) in (CoroutineType, GeneratorType):
+        if frame := frame_of(routine):
+            yield frame
+        routine = awaited_by(routine)
+
+
+def position(code: CodeType, instruction: int) -> tuple[int | None, ...]:
+    return next(islice(code.co_positions(), instruction // 2, None))
+
+
+class Sites:
+    """Finds sites, and remembers them for as long as one swap or save lasts."""
+
+    def __init__(self, loader: Loader) -> None:
+        self.source_of = loader.source_of
+        self._sites: dict[tuple[int, int], Site | Unresumable | None] = {}
+        self._names: dict[Site, tuple[frozenset[str], tuple[str, ...]]] = {}
+
+    def routine(self, code: CodeType) -> Site | None:
+        """The start of the routine that `code` runs, or None if it is not a mod's."""
+        source = self.source_of(code)
+        if source is None:
+            return None
+        original = source.variants[id(code)][1] if id(code) in source.variants else code
+        node = source.node_of(original) if original.co_name[0] != "<" else None
+        routine = node and source.routine_of(node)
+        return Site(source, original, routine, None) if routine else None
+
+    def waiting(self, frame: FrameType, begun: bool = True) -> Site | None:
+        key = id(frame.f_code), frame.f_lasti
+        if key not in self._sites:
+            try:
+                self._sites[key] = self.at(frame.f_code, frame.f_lasti, begun)
+            except Unresumable as reason:
+                self._sites[key] = reason.with_traceback(None)
+        site = self._sites[key]
+        if isinstance(site, Unresumable):
+            raise Unresumable(*site.args)
+        return site
+
+    def at(self, code: CodeType, instruction: int, begun: bool = True) -> Site | None:
+        start = self.routine(code)
+        if start is None:
+            return None
+        spot = position(code, instruction)
+        if not begun or spot[2:] == (0, 0):
+            place = start.source.variants[id(code)][2] if id(code) in start.source.variants else None
+        elif (place := start.routine.pause_at(spot)) is None:
+            raise Unresumable("it waits inside a comprehension, or on entering or leaving an async block")
+        return _checked(start, place)
+
+    def failing(self, frame: FrameType, instruction: int) -> Site | None:
+        """The place just before the statement that has failed in `frame`."""
+        start = self.routine(frame.f_code)
+        if start is None:
+            return None
+        spot = position(frame.f_code, instruction)
+        step = start.routine.statement_at(spot)
+        if step and spot[2:] == (0, 0) and step.kind != "While" and id(frame.f_code) in start.source.variants:
+            return _checked(start, start.source.variants[id(frame.f_code)][2])
+        if step is None or step.kind == "Try" or any(outer.kind == "finally" for outer in step.path()):
+            raise Unresumable("it failed while cleaning up")
+        entered = step.local("count" if step.kind == "For" else "with0") in frame.f_locals
+        heads = [getattr(step.node, "iter", None), *(item.context_expr for item in getattr(step.node, "items", [])[:1])]
+        if entered and not any(head and covers(head, spot) for head in heads):
+            raise Unresumable("it failed in the middle of a loop or a with")
+        return _checked(start, Place(step.index, BEFORE))
+
+    def read(self, site: Site, frame: FrameType, holder: object) -> Frame:
+        """`holder` is the coroutine or generator, or the frame itself once that has ended."""
+        code = frame.f_code
+        if site not in self._names:
+            self._names[site] = _names_at(site, code)
+        dropped, shared = self._names[site]
+        values = dict(frame.f_locals)
+        cells = {}
+        if shared:
+            # Python shows the values of shared variables and not their cells. The collector knows the cells.
+            found = [item for item in gc.get_referents(holder) if type(item) is CellType]
+            if len(found) != len(shared):
+                raise Unresumable("the variables that it shares with its closures cannot be told apart")
+            cells = dict(zip(shared, found, strict=True))
+        for name in dropped.intersection(values):
+            del values[name]
+        return Frame(site, frame.f_globals, values, cells)
+
+
+def _checked(start: Site, place: Place | None) -> Site:
+    for step in start.routine.steps[place.step].path()[:-1] if place else ():
+        if step.kind in _UNMOVABLE:
+            raise Unresumable(f"it waits inside {_UNMOVABLE[step.kind]}")
+    return Site(start.source, start.code, start.routine, place)
+
+
+def _names_at(site: Site, code: CodeType) -> tuple[frozenset[str], tuple[str, ...]]:
+    """The locals that do not matter at `site`, and those that are cells, in the order of their slots."""
+    path = site.routine.steps[site.place.step].path() if site.place else []
+    current = tuple(step.local("") for step in (path if site.place and site.place.pause >= 0 else path[:-1]))
+    if path and site.place and site.place.pause >= 0 and path[-1].kind == "For":
+        stale = {path[-1].local("iterator"), path[-1].local("count")}
+    else:
+        stale = set()
+    hidden = {name for name in code.co_varnames if name[0] == "@" and not name.startswith(current)}
+    shared = [name for name in code.co_varnames if name in code.co_cellvars]
+    shared += [name for name in code.co_cellvars if name not in code.co_varnames] + list(code.co_freevars)
+    return frozenset({*hidden, *stale, *shared}), tuple(shared)

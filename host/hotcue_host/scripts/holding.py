@@ -1,0 +1,129 @@
+"""Keeps a script that has failed, waiting just before the failing statement until that is mended."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import inspect
+from collections.abc import Iterable, Iterator
+from contextlib import _GeneratorContextManager, suppress
+from types import CoroutineType, FrameType, TracebackType
+from typing import Any
+
+from ..code.routine import Step
+from ..code.spilling import Unresumable
+from ..code.syntax import is_call_free
+from .frames import Site, Sites
+from .resuming import Resumption
+from .support import pending
+
+
+def _entries(traceback: TracebackType | None) -> Iterator[tuple[FrameType, int]]:
+    """Each frame once, with the instruction at which the error first passed through it."""
+    found = {}
+    while traceback:
+        found[traceback.tb_frame] = traceback.tb_lasti
+        traceback = traceback.tb_next
+    yield from found.items()
+
+
+def _is_script(frame: FrameType) -> bool:
+    return bool(frame.f_code.co_flags & inspect.CO_COROUTINE)
+
+
+def _sites(sites: Sites, entries: Iterable[tuple[FrameType, int]]) -> list[tuple[Site, FrameType]]:
+    """The script's own frames, down to the last that is a mod's."""
+    own = []
+    for frame, instruction in entries:
+        if not _is_script(frame) or sites.routine(frame.f_code) is None:
+            break
+        own.append((frame, instruction))
+    if not own:
+        raise Unresumable("it is not a mod's")
+    found = [sites.at(frame.f_code, instruction) for frame, instruction in own[:-1]]
+    found.append(sites.failing(*own[-1]))
+    return [(site, frame) for site, (frame, _) in zip(found, own, strict=True) if site]
+
+
+def would_escape(sites: Sites, error: BaseException, frame: FrameType, waiting: Iterable[FrameType]) -> bool:
+    """Whether `error`, now passing through `frame`, will end the script at a place where it can be held.
+
+    This has to be known before the first `finally` runs. `waiting` are the frames of the script's parents.
+    """
+    callers: list[tuple[FrameType, int]] = []
+    outer = frame.f_back
+    while outer and _is_script(outer):
+        callers.insert(0, (outer, outer.f_lasti))
+        outer = outer.f_back
+    try:
+        own = _sites(sites, [*callers, *_entries(error.__traceback__)])
+    except Unresumable:
+        return False
+    return len(own) > len(callers) and not any(_catches(*entry, error) for entry in own) and not caught_in(sites, waiting, error)
+
+
+def caught_in(sites: Sites, frames: Iterable[FrameType], error: BaseException) -> bool:
+    try:
+        return any((site := sites.waiting(frame)) and _catches(site, frame, error) for frame in frames)
+    except Unresumable:
+        return True
+
+
+def cleans_up(sites: Sites, frames: Iterable[FrameType]) -> bool:
+    """Whether ending a script here would run a `finally` or leave a `with`."""
+    try:
+        around = [step for frame in frames if (site := sites.waiting(frame)) for step, _ in _blocks(site)]
+    except Unresumable:
+        return True
+    return any(step.kind.endswith("With") or getattr(step.node, "finalbody", None) for step in around)
+
+
+def _blocks(site: Site) -> Iterator[tuple[Step, Step]]:
+    path = site.routine.steps[site.place.step].path() if site.place else []
+    return zip(path, path[1:], strict=False)
+
+
+def _catches(site: Site, frame: FrameType, error: BaseException) -> bool:
+    for step, inner in _blocks(site):
+        handlers = step.node.handlers if step.kind == "Try" and not inner.is_clause else []
+        if any(_matches(handler.type, frame, error) for handler in handlers):
+            return True
+        managers = range(len(step.node.items)) if step.kind.endswith("With") else ()
+        if any(_may_swallow(frame.f_locals.get(step.local(f"with{number}")), error) for number in managers):
+            return True
+    return False
+
+
+def _matches(kind: ast.expr | None, frame: FrameType, error: BaseException) -> bool:
+    if kind is None or not is_call_free(kind):
+        return True
+    try:
+        return isinstance(error, eval(compile(ast.Expression(kind), "", "eval"), frame.f_globals, dict(frame.f_locals)))
+    except Exception:
+        return True
+
+
+def _may_swallow(manager: Any, error: BaseException) -> bool:
+    if isinstance(manager, suppress):
+        return isinstance(error, manager._exceptions)  # type: ignore[attr-defined]
+    if isinstance(manager, _GeneratorContextManager):
+        return any(step.opname == "CHECK_EXC_MATCH" for step in dis.get_instructions(manager.gen.gi_code))  # type: ignore[attr-defined]
+    code = getattr(getattr(manager, "__exit__", None), "__code__", None)
+    if code is None:
+        return False
+    steps = list(dis.get_instructions(code))
+    results = [b if b.opname == "RETURN_CONST" else a for a, b in zip(steps, steps[1:], strict=False) if b.opname.startswith("RETURN_")]
+    return any("CONST" not in result.opname or result.argrepr not in ("None", "False") for result in results)
+
+
+def hold(sites: Sites, error: BaseException) -> CoroutineType[Any, Any, Any]:
+    """The script that `error` ended, made again from its traceback. Raises `Unresumable`."""
+    entries = list(_entries(error.__traceback__))
+    first = next((index for index, (frame, _) in enumerate(entries) if _is_script(frame)), len(entries))
+    awaited: Any = pending()
+    for site, frame in reversed(_sites(sites, entries[first:])):
+        read = sites.read(site, frame, frame)
+        plan = Resumption(None, site.place, site, read.values, read.cells)
+        awaited = plan.begin(read.namespace, read.values, read.cells, awaited, lambda: None)
+    awaited.send(None)
+    return awaited  # type: ignore[no-any-return]

@@ -1,0 +1,197 @@
+"""Works out, once for each site, how to take up a frame there in new code."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Collection, Iterator, Sequence
+from types import CellType, FunctionType
+from typing import Any
+
+from ..code.routine import AFTER, Line, Place, Step
+from ..code.spilling import Unresumable
+from ..code.syntax import At, assignments, is_call_free, last_name, names_bound, names_read, operands
+from .frames import Site
+from .matching import match
+from .variants import compile_variant, shared_names
+
+
+class Resumption:
+    """From a place in the `old` outline, with the locals `names` and `cells`, into the routine at `start`.
+
+    `renewed` names the constants and fields that the edit gave new values.
+    """
+
+    def __init__(
+        self,
+        old: Sequence[Line] | None,
+        place: Place | None,
+        start: Site,
+        names: Collection[str],
+        cells: Collection[str],
+        renewed: Collection[str] = (),
+    ) -> None:
+        self.notes: list[tuple[int, str]] = []
+        self._start, self._new, self._old = start, start.routine.outline, old or start.routine.outline
+        found = match(self._old, place, self._new) if place else None
+        self._steps, self._place = (found.steps, place) if found else ({}, None)
+        self.site = Site(start.source, start.code, start.routine, found.place if found else None)
+        self._path = start.routine.steps[found.place.step].path() if found else []
+        self._shared = shared_names(start.code)
+        self._variables = {*start.code.co_varnames, *self._shared}
+        # The old name of each variable that the new code has.
+        self._came_from = dict(self._carry([*names, *cells]))
+        self._check_blocks(names)
+        prelude = [*self._new_variables(), *self._new_iterators(renewed)]
+        taken = tuple(name for name in self._came_from if name not in self._shared)
+        self._code = compile_variant(self.site, taken, prelude)
+        self._arguments = [self._came_from[name] for name in taken]
+        self._as_they_are = self._arguments == list(names)
+        self._function: FunctionType | None = None
+
+    def begin(
+        self,
+        namespace: dict[str, Any],
+        values: dict[str, Any],
+        cells: dict[str, CellType],
+        pending: object,
+        owner: Callable[[], type | None],
+    ) -> Any:
+        """The new coroutine or generator. Its first step takes it to `pending`, and no further."""
+        function = self._function
+        if function is None:
+            closure = tuple(self._cell(name, values, cells, owner) for name in self._code.co_freevars)
+            function = FunctionType(self._code, namespace, closure=closure)
+            self._function = None if closure else function
+        if self._as_they_are:
+            return function(pending, *values.values())
+        return function(pending, *[values[name] if name in values else cells[name].cell_contents for name in self._arguments])
+
+    def _cell(
+        self, name: str, values: dict[str, Any], cells: dict[str, CellType], owner: Callable[[], type | None]
+    ) -> CellType:
+        old = self._came_from.get(name)
+        if name == "__class__" and (cls := owner()):
+            return CellType(cls)
+        if old is None:
+            return CellType()
+        return cells[old] if old in cells else CellType(values[old])
+
+    def _carry(self, names: list[str]) -> Iterator[tuple[str, str]]:
+        renames = {}
+        for before, after in self._steps.items():
+            for (was, value), (now, same) in zip(self._old[before].assigns, self._new[after].assigns, strict=False):
+                if was != now and value == same and now not in names:
+                    renames[was] = now
+                elif was == now and value != same and was in names and self._is_above(after):
+                    line = self._start.routine.steps[after].node.lineno
+                    self.notes.append((line, f"this line has already run, so {was} keeps its value"))
+        for name in names:
+            if name[0] == "@":
+                step, _, role = name[1:].partition(":")
+                if int(step) in self._steps:
+                    yield f"@{self._steps[int(step)]}:{role}", name
+            elif name in self._variables:
+                yield name, name
+            if name in renames and name not in self._variables:
+                yield renames[name], name
+
+    def _is_above(self, index: int) -> bool:
+        return bool(self._path) and index < self._path[-1].index and self._start.routine.steps[index].kind != "For"
+
+    def _check_blocks(self, names: Collection[str]) -> None:
+        needed = set()
+        for step, inner in zip(self._path, self._path[1:], strict=False):
+            if step.kind in ("AsyncFor", "TryStar"):
+                raise Unresumable("it is now inside an async for or a try with except*")
+            if inner.kind == "except":
+                needed.add(step.local("error"))
+            elif step.kind == "For" and inner.kind != "else":
+                needed.add(step.local("iterator"))
+            elif step.kind in ("With", "AsyncWith"):
+                needed |= {step.local(f"with{number}") for number in range(len(step.node.items))}
+        if needed - self._came_from.keys():
+            raise Unresumable("it is now inside a for, with or except that it never entered")
+        entered = {name for name in names if name.partition(":")[2].startswith("with")}
+        at_the_head = self._place is not None and all(name.startswith(f"@{self._place.step}:") for name in entered)
+        if len(entered) > sum(":with" in name for name in needed) and not at_the_head:
+            raise Unresumable("a with that it is inside was removed, and would never be left")
+
+    def _new_variables(self) -> Iterator[ast.stmt]:
+        """Assignments for the variables that later lines read, and that only lines above the place set."""
+        routine = self._start.routine
+        missing = {name for name in self._variables if name[0] != "@"} - self._came_from.keys() - {"__class__"}
+        if not missing or (self._old is self._new):
+            return
+        above = self._old[: self._place.step + 1] if self._place else ()
+        # One that the old lines could have set too is unset because of the way that play went.
+        missing -= {name for line in above for name in line.bound}
+        passed = routine.steps[: self._path[-1].index + (self.site.place.pause == AFTER)] if self.site.place else []
+        wanted = set(self._read_first(missing))
+        found: list[ast.stmt] = []
+        for step in reversed(passed):
+            names = wanted & set(self._new[step.index].bound)
+            if not names:
+                continue
+            # The statement itself, or the block off the script's path that holds it.
+            line = next((outer for outer in step.path() if outer not in self._path[:-1]), None)
+            if line is None or not self._is_plain(line.node):
+                raise Unresumable(f"later lines need {min(names)}, and the line above that sets it cannot safely be run")
+            if line.node not in found:
+                found.insert(0, line.node)
+                wanted |= names_read(line.node) & missing
+        here = At(routine.node)
+        for name in sorted(wanted & routine.parameters.keys() | (wanted & set(self._start.code.co_freevars))):
+            default = routine.parameters.get(name)
+            if default is None or not is_call_free(default):
+                raise Unresumable(f"it now needs {name}, which it was never given")
+            yield here.assign(name, default)
+        for node in found:
+            if names_bound(node) & self._came_from.keys():
+                raise Unresumable("a new line above it sets both new variables and ones that it already has")
+            yield At(node)(ast.Assign, [node.target], node.value) if isinstance(node, ast.AnnAssign) else node
+
+    def _is_plain(self, node: Any) -> bool:
+        """A call-free assignment to variables, or an `if` made only of those."""
+        if isinstance(node, ast.If):
+            return is_call_free(node.test) and all(map(self._is_plain, [*node.body, *node.orelse]))
+        targets = [node.target] if isinstance(node, ast.AugAssign) else [target for target, _ in assignments(node)]
+        names = (name for target in targets for name in getattr(target, "elts", [target]))
+        return bool(targets) and all(isinstance(name, ast.Name) for name in names) and is_call_free(node)
+
+    def _read_first(self, names: set[str]) -> Iterator[str]:
+        """Those of `names` that the rest of the routine may read before it has set them."""
+        steps, place = self._start.routine.steps, self.site.place
+        first = place.step if place else 0
+        loop = next((step for step in self._path[:-1] if step.kind in ("For", "While")), None)
+        unset = set(names)
+        for step in [*steps[first:], *(steps[loop.index : first] if loop else ())]:
+            if place and place.pause == AFTER and self._path[-1] in step.path() and step.index >= first:
+                continue
+            yield from unset & _reads(step)
+            if step.parent is None or step.parent in self._path:
+                unset -= set(self._new[step.index].bound)
+
+    def _new_iterators(self, renewed: Collection[str]) -> Iterator[ast.stmt]:
+        """A loop whose items were edited goes on in the new items."""
+        was = {after: before for before, after in self._steps.items()}
+        for step in self._path[:-1]:
+            if step.kind != "For" or step.local("iterator") not in self._came_from:
+                continue
+            items, here = step.node.iter, At(step.node.iter)
+            edited = self._old[was[step.index]].assigns[-1] != self._new[step.index].assigns[-1]
+            if not edited and not any(last_name(node) in renewed for node in ast.walk(items)):
+                continue
+            if is_call_free(items, allow_pure=True):
+                current = getattr(step.node.target, "id", None)
+                known = [current] if current in self._came_from else []
+                yield here.assign(step.local("iterator"), here.call("@reiterate", items, step.local("count"), *known))
+            elif edited:
+                self.notes.append((step.node.lineno, "this loop has begun, and goes on with the items that it had"))
+
+
+def _reads(step: Step) -> set[str]:
+    node = step.node
+    if step.body or step.kind == "Match":
+        heads = [getattr(node, "guard", None), getattr(node, "type", None)] if step.is_clause else operands(node)
+        return {name for head in heads if head for name in names_read(head)}
+    return names_read(node)

@@ -1,0 +1,149 @@
+"""What rewritten code calls while it runs: see `code.lowering` and `variants`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import chain, islice
+from types import FrameType, coroutine
+from typing import Any
+
+from ..state.shapes import MISSING
+
+
+@coroutine
+def pending() -> Generator[Any, Any, Any]:
+    """Stands in for the wait that a moved script was in. The scheduler still has the real one."""
+    return (yield)
+
+
+@coroutine
+def _nothing() -> Generator[Any, Any, None]:
+    yield from ()
+
+
+class Support:
+    def __init__(self) -> None:
+        self.dropping = False
+        # Whether the running script is to be held at the statement that raised this error.
+        self.holds: Callable[[BaseException, FrameType], bool] = lambda error, frame: False
+
+    def builtins(self) -> dict[str, Any]:
+        return {
+            "@again": lambda iterator: chain((None,), iterator),
+            "@dropped": lambda: BaseException if self.dropping else (),
+            "@enumerate": enumerate,
+            "@error": sys.exception,
+            "@hold": lambda manager, entered=False: Held(self, manager, entered),
+            "@leaving": lambda: self.leaving(sys.exception(), sys._getframe(1)),
+            "@left_by": _left_by,
+            "@reiterate": _reiterate,
+        }
+
+    def leaving(self, error: Any, frame: FrameType) -> Any:
+        """False if clean-up is to be skipped, because the script is only being moved or held."""
+        return False if self.dropping or self.holds(error, frame) else error
+
+    def drop(self, routines: Iterable[Any]) -> None:
+        """End coroutines or generators without running their `finally` blocks."""
+        before, self.dropping = self.dropping, True
+        try:
+            for routine in routines:
+                routine.close()
+        finally:
+            self.dropping = before
+
+
+class Held:
+    """A context manager that can be taken up after it was entered, and dropped without being left."""
+
+    def __init__(self, support: Support, manager: Any, entered: bool) -> None:
+        self._support, self._manager, self._entered = support, manager, entered
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        if not hasattr(type(self._manager), method):
+            raise TypeError(f"{type(self._manager).__name__!r} object does not support the context manager protocol")
+        return getattr(self._manager, method)(*arguments)
+
+    def __enter__(self) -> Any:
+        return None if self._entered else self._call("__enter__")
+
+    def __exit__(self, cls: Any, error: Any, traceback: Any) -> Any:
+        skip = error is not None and self._support.leaving(error, sys._getframe(1)) is False
+        return None if skip else self._call("__exit__", cls, error, traceback)
+
+    def __aenter__(self) -> Any:
+        return _nothing() if self._entered else self._call("__aenter__")
+
+    def __aexit__(self, cls: Any, error: Any, traceback: Any) -> Any:
+        skip = error is not None and self._support.leaving(error, sys._getframe(1)) is False
+        return _nothing() if skip else self._call("__aexit__", cls, error, traceback)
+
+
+class Handover:
+    """Gives a moved script the coroutine of the game's that it was awaiting.
+
+    Closing the old script would close that coroutine too, so the old one is kept until it has ended.
+    """
+
+    def __init__(self, support: Support, handed_over: Any) -> None:
+        self._support, self.handed_over = support, handed_over
+        self._reached = False
+        # None until the move is certain: until then, the coroutine is not this object's to close.
+        self.old_script: Any = None
+
+    def __await__(self) -> Any:
+        return self
+
+    __iter__ = __await__
+
+    def __next__(self) -> Any:
+        return self.send(None)
+
+    def send(self, value: Any) -> Any:
+        if not self._reached:
+            self._reached = True
+            return None
+        inner = self.handed_over
+        return self._relay(inner.send, value) if hasattr(inner, "send") else self._relay(next, inner)
+
+    def throw(self, *error: Any) -> Any:
+        return self._relay(getattr(self.handed_over, "throw", pending().throw), *error)
+
+    def close(self) -> None:
+        if self.old_script is not None:
+            try:
+                getattr(self.handed_over, "close", tuple)()
+            finally:
+                self._release()
+
+    def _relay(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return method(*arguments)
+        except BaseException:
+            self._release()
+            raise
+
+    def _release(self) -> None:
+        old, self.old_script = self.old_script, None
+        self._support.drop([] if old is None else [old])
+
+
+def _left_by(why: Any, kind: str) -> bool:
+    if isinstance(why, BaseException):
+        raise why
+    return why is not None and why[0] == kind
+
+
+def _reiterate(items: Iterable[Any], index: int, current: Any = MISSING) -> Iterator[tuple[int, Any]]:
+    """What is left of a loop's new items: those after the current one, or else after as many as it has had."""
+    if isinstance(items, list | tuple | dict):
+        places = [place for place, item in enumerate(items) if type(item) is type(current) and _equal(item, current)]
+        index = places[0] if len(places) == 1 else index
+    remaining = enumerate(items)
+    next(islice(remaining, index + 1, index + 1), None)
+    return remaining
+
+
+def _equal(a: Any, b: Any) -> bool:
+    return a is b or (isinstance(a, str | tuple | int | float) and a == b)

@@ -1,0 +1,1 @@
+"""The one description of live state, shared by swaps and saves."""
