@@ -8,7 +8,7 @@ import typer
 
 from ..errors import HotcueError
 from ..mods import Extensions
-from . import mods, new
+from . import data, mods, new
 
 
 def main() -> None:
@@ -19,6 +19,7 @@ def main() -> None:
         pretty_exceptions_enable=False,
     )
     app.command("new")(new.new)
+    app.add_typer(data.app, name="data")
     app.command("list")(mods.list_mods)
     for command in (mods.check, mods.enable, mods.disable, mods.order):
         app.command()(command)
