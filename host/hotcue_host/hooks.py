@@ -49,7 +49,7 @@ def hotcue_formats() -> Iterable[Any]:
 
 @hookspec
 def hotcue_cli(app: Any) -> None:
-    """Add commands to `app`, the `typer.Typer` behind the `hotcue` command."""
+    """Add commands to `app`, the `click.Group` behind the `hotcue` command."""
 
 
 @hookspec

@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
+import io
 import sys
 
-import typer
+import click
 
 from ..errors import HotcueError
 from ..mods import Extensions
-from . import data, mods, new
+from . import mods, new
+from ._moving import Group
 
 
 def main() -> None:
-    app = typer.Typer(
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A mod's name may not fit the console's encoding.
+            stream.reconfigure(errors="backslashreplace")
+    app = Group(
         help="Edit a game's AI and cutscenes while it plays, and lose nothing.",
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
+        commands=[new.new, mods.list_mods, mods.check, mods.enable, mods.disable, mods.order],
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    app.command("new")(new.new)
-    app.add_typer(data.app, name="data")
-    app.command("list")(mods.list_mods)
-    for command in (mods.check, mods.enable, mods.disable, mods.order):
-        app.command()(command)
-    Extensions(report=lambda error: print(f"warning: {error}", file=sys.stderr)).call("hotcue_cli", app=app)
+    click.version_option(package_name="hotcue")(app)
+    app.add_data()
+    extensions = Extensions(report=lambda error: print(f"warning: {error}", file=sys.stderr))
+    extensions.call("hotcue_cli", app=app)
     try:
-        app(prog_name="hotcue")
+        app(prog_name="hotcue", obj=extensions)
     except HotcueError as error:
         sys.exit(f"error: {error}")

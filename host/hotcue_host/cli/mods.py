@@ -5,30 +5,50 @@ from __future__ import annotations
 import json
 import logging
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from ..errors import HotcueError, place
 from ..mods import Catalog, Extensions, Game, Mod
 
-GameName = Annotated[
-    str | None, typer.Option("--game", help="By default, the one in pyproject.toml, or else the arena.")
-]
-Folders = Annotated[
-    list[Path] | None,
-    typer.Option("--mods", help="Another mods folder, or a mod project.", exists=True, file_okay=False),
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
+game_option = click.option("--game", "name", help="By default, the one in pyproject.toml, or else the arena.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of a table.")
+mods_option = click.option(
+    "--mods",
+    "folders",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Another mods folder, or a mod project. Repeatable.",
+)
 
 
-def list_mods(game: GameName = None, folders: Folders = None, as_json: AsJson = False) -> None:
-    """Show the mods in load order, where each comes from, and what it overrides. Runs no mod code."""
-    catalog = open_catalog(find_game(game, folders))
+def pass_catalog(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `--game` and `--mods`, and hand it the catalog that they name."""
+
+    @game_option
+    @mods_option
+    @wraps(command)
+    def run(name: str | None, folders: Iterable[Path], **arguments: Any) -> None:
+        catalog = open_catalog(find_game(name, folders))
+        command(catalog, **arguments)
+        if not arguments.get("as_json"):
+            for problem in catalog.problems:
+                print(f"problem: {problem}", file=sys.stderr)
+
+    return run
+
+
+@click.command("list")
+@pass_catalog
+@json_option
+def list_mods(catalog: Catalog, as_json: bool) -> None:
+    """Show the mods in load order, and what each overrides. Runs no mod code."""
     mods = _describe(catalog)
     if as_json:
         _print_json({"game": catalog.game, "mods": mods, "problems": _as_records(catalog.problems)})
@@ -41,15 +61,17 @@ def list_mods(game: GameName = None, folders: Folders = None, as_json: AsJson = 
         _print_table(("mod", "version", "from", "provides", "location"), rows)
     else:
         print(f"{catalog.game} has no mods. Name a folder with --mods, or start one with `hotcue new NAME`.")
-    for problem in catalog.problems:
-        print(f"problem: {problem}", file=sys.stderr)
 
 
-def check(game: GameName = None, folders: Folders = None, as_json: AsJson = False) -> None:
+@click.command()
+@game_option
+@mods_option
+@json_option
+def check(name: str | None, folders: Iterable[Path], as_json: bool) -> None:
     """Load every behavior and all data without playing. Exits with 1 if anything is wrong."""
     with redirect_stdout(sys.stderr):  # A mod may print as it loads.
         try:
-            names, problems = _find_problems(find_game(game, folders))
+            names, problems = _find_problems(find_game(name, folders))
         except HotcueError as error:
             names, problems = [], [error]
     if as_json:
@@ -59,37 +81,40 @@ def check(game: GameName = None, folders: Folders = None, as_json: AsJson = Fals
             rows = [(place(_short(p.file), p.line) if p.file else "", p.cause) for p in problems]
             _print_table(("where", "problem"), rows)
         print(f"Checked {_count(names, 'behavior')}: {_count(problems, 'problem')}.")
-    raise typer.Exit(1 if problems else 0)
+    sys.exit(1 if problems else 0)
 
 
-def enable(name: str, game: GameName = None, folders: Folders = None) -> None:
+@click.command()
+@pass_catalog
+@click.argument("mod")
+def enable(catalog: Catalog, mod: str) -> None:
     """Turn a mod on, also in a running game."""
-    catalog = _remembering_catalog(game, folders)
-    catalog.enable(name)
-    _confirm(catalog, f"Enabled {name}")
+    _remember(catalog, lambda: catalog.enable(mod), f"Enabled {mod}")
 
 
-def disable(name: str, game: GameName = None, folders: Folders = None) -> None:
+@click.command()
+@pass_catalog
+@click.argument("mod")
+def disable(catalog: Catalog, mod: str) -> None:
     """Turn a mod off, also in a running game."""
-    catalog = _remembering_catalog(game, folders)
-    catalog.disable(name)
-    _confirm(catalog, f"Disabled {name}")
+    _remember(catalog, lambda: catalog.disable(mod), f"Disabled {mod}")
 
 
-def order(names: list[str], game: GameName = None, folders: Folders = None) -> None:
-    """Load these mods last, in this order: a later one overrides an earlier one."""
-    catalog = _remembering_catalog(game, folders)
-    catalog.reorder(names)
-    _confirm(catalog, f"Ordered {', '.join(names)}")
+@click.command()
+@pass_catalog
+@click.argument("mods", nargs=-1, required=True)
+def order(catalog: Catalog, mods: Sequence[str]) -> None:
+    """Load these mods last, in this order. A later one overrides an earlier one."""
+    _remember(catalog, lambda: catalog.reorder(mods), f"Ordered {', '.join(mods)}")
 
 
-def find_game(name: str | None, folders: list[Path] | None = None) -> Game:
+def find_game(name: str | None, folders: Iterable[Path] = ()) -> Game:
     game = Game.find(Path.cwd(), name)
-    return replace(game, mods=(*game.mods, *(folders or ())))
+    return replace(game, mods=(*game.mods, *folders))
 
 
 def open_catalog(game: Game) -> Catalog:
-    extensions = Extensions(report=lambda error: None)  # `main` has already said so.
+    extensions: Extensions = click.get_current_context().obj
     languages = [language for offered in extensions.call("hotcue_languages") for language in offered]
     return Catalog(
         game.name,
@@ -101,18 +126,12 @@ def open_catalog(game: Game) -> Catalog:
     )
 
 
-def _remembering_catalog(game: str | None, folders: list[Path] | None) -> Catalog:
-    catalog = open_catalog(find_game(game, folders))
+def _remember(catalog: Catalog, choose: Callable[[], None], done: str) -> None:
     if catalog.mod_list is None:
         raise HotcueError("there is nowhere to keep this choice. Name the game's mods folder with --mods.")
-    return catalog
-
-
-def _confirm(catalog: Catalog, done: str) -> None:
+    choose()
     print(f"{done} in {catalog.mod_list}")
     catalog.scan()
-    for problem in catalog.problems:
-        print(f"problem: {problem}", file=sys.stderr)
 
 
 def _find_problems(game: Game) -> tuple[list[str], list[HotcueError]]:

@@ -4,36 +4,27 @@ from __future__ import annotations
 
 import re
 import shlex
-from enum import StrEnum
 from pathlib import Path
 from string import Template
-from typing import Annotated
 
-import typer
+import click
 
 from ..errors import HotcueError, suggest
 from ..mods import Catalog
-from .mods import GameName, find_game
+from .mods import find_game, game_option
 
 TEMPLATES = Path(__file__).parent / "templates"
 TAKEN = ("hotcue_arena", "hotcue_arena_api", "hotcue_host")
 
 
-class Kind(StrEnum):
-    ai = "ai"
-    cutscene = "cutscene"
-
-
-def new(
-    name: Annotated[str, typer.Argument(help="The name of the behavior, and of the folder to make.")],
-    game: GameName = None,
-    stock: Annotated[str | None, typer.Option("--from", help="A stock behavior to start from.")] = None,
-    template: Annotated[
-        Kind | None, typer.Option(help="What to start from otherwise: by default, ai.")
-    ] = None,
-) -> None:
+@click.command()
+@click.argument("folder", metavar="NAME", type=click.Path(path_type=Path))
+@game_option
+@click.option("--from", "stock", metavar="STOCK", help="A stock behavior to start from.")
+@click.option("--template", type=click.Choice(["ai", "cutscene"]), help="By default, ai.")
+def new(folder: Path, name: str | None, stock: str | None, template: str | None) -> None:
     """Write a mod project in ./NAME, with a behavior and its tests."""
-    folder, game = Path(name), find_game(game).name
+    game = find_game(name).name
     package = "hotcue_" + folder.name.lower().replace("-", "_")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", folder.name) or package in TAKEN:
         rule = "is Hotcue's own" if package in TAKEN else "needs letters and digits, joined by - or _"
@@ -59,7 +50,7 @@ def new(
         kind = "copy"
         words["target"], files = _copy_of(stock, game, package)
     else:
-        kind = f"{'arena' if game == 'arena' else 'any'}_{template or Kind.ai}"
+        kind = f"{'arena' if game == 'arena' else 'any'}_{template or 'ai'}"
         words["target"], files = package, {f"{package}/__init__.py": _fill(f"{kind}.py.txt", words)}
     files |= {file: _fill(f"{file}.txt", words) for file in ("pyproject.toml", "README.md")}
     files[f"tests/test_{package.removeprefix('hotcue_')}.py"] = _fill(f"{kind}_test.py.txt", words)
