@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -43,8 +42,10 @@ def hotcue_formats() -> list[Format]:
 def read(source: Source) -> Document:
     from .data import Document
 
+    warnings: list[HotcueError] = []
+
     def warn(cause: str, line: int) -> None:
-        logging.getLogger("hotcue.data").warning("%s", HotcueError(cause, source.path, line))
+        warnings.append(HotcueError(cause, source.path, line))
 
     catalogue = source.path.stem.rpartition(".")[2].lower() in _CATALOGUES
     values: dict[str, Any] = {}
@@ -68,7 +69,7 @@ def read(source: Source) -> Document:
             warn(f"{id} is also on line {lines[(id,)]}; the last is used", record.line)
         values[id] = fields
         lines |= {(id,): record.line} | {(id, field.key): field.line for field in record.fields}
-    return Document(values, lines, by_id=catalogue)
+    return Document(values, lines, by_id=catalogue, warnings=warnings)
 
 
 def records(text: str, warn: Callable[[str, int], object]) -> list[Record]:
@@ -79,12 +80,7 @@ def records(text: str, warn: Callable[[str, int], object]) -> list[Record]:
             if token["type"]:
                 found.append(Record(token["type"], [], line))
             elif token["stray"]:
-                warn(
-                    'this " is never closed, and is ignored'
-                    if token[0] == '"'
-                    else "stray marks are ignored",
-                    line,
-                )
+                warn(f"a stray {token[0][:8]} is ignored" + '; is a " missing?' * (token[0] == '"'), line)
             elif token["key"] and found:
                 found[-1].fields.append(Field(token["key"], [], line))
             elif token["value"] and found and found[-1].fields:

@@ -35,7 +35,24 @@ def flat(array):
         ("kDataUnhandled", None),
         ("TRUE", 1),
         ("'FALSE'", 0),
-        *((word, Symbol(word)) for word in ["a;b", "ol'", "'tis", "640x480", "1f", "1e3", "-0x1", "0X1", "#", "$", "-", "a,b", "٣"]),
+        *(
+            (word, Symbol(word))
+            for word in [
+                "a;b",
+                "ol'",
+                "'tis",
+                "640x480",
+                "1f",
+                "1e3",
+                "-0x1",
+                "0X1",
+                "#",
+                "$",
+                "-",
+                "a,b",
+                "٣",
+            ]
+        ),
         ('"a"b', Symbol('"a"b')),
     ],
 )
@@ -197,4 +214,4 @@ def test_a_missing_key_offers_the_nearest():
 def test_the_plugins_import_nothing_heavy():
     code = "import sys, hotcue_host.dta.plugin, hotcue_host.darkest; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"hotcue_host.dta.reader", "hotcue_host.data", "typer", "bs4"} & set(loaded.split())
+    assert not {"hotcue_host.dta.reader", "hotcue_host.data", "click", "bs4"} & set(loaded.split())

@@ -1,6 +1,6 @@
 """Fuzz the readers with atheris (`pip install atheris`). Any exception but a `HotcueError` is a finding.
 
-    python tests/fuzz/fuzz_formats.py dta|script|darkest [libFuzzer options, such as -max_total_time=60]
+python tests/fuzz/fuzz_formats.py dta|script|darkest [libFuzzer options, such as -max_total_time=60]
 """
 
 import ast

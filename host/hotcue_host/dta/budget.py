@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 from sys import getrefcount
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from .failures import ScriptError
 from .nodes import Array
@@ -23,7 +25,9 @@ class Budget:
     def __init__(self) -> None:
         self.steps = MAX_STEPS
         self._time: float | None = None
-        self._held: dict[int, object] = {}
+        # By id. Strings, tuples and the like take no weak reference, so they are kept until an audit.
+        self._watched = WeakValueDictionary[int, object]()
+        self._kept: dict[int, object] = {}
         self._bytes, self._audit_at = 0, _AUDIT_FLOOR
 
     def step(self, count: int) -> None:
@@ -45,40 +49,42 @@ class Budget:
         self._bytes += size
         if self._bytes > self._audit_at:
             self._audit(size)
-        self.step(size >> 7)
+        self.step(size >> 4)
 
     def hold(self, value: T) -> T:
         """Count `value` against the mod's memory for as long as anything refers to it."""
-        if id(value) not in self._held:
+        held = self._watched if type(value).__weakrefoffset__ else self._kept
+        if id(value) not in held:
             self.reserve(_size(value))
-            self._held[id(value)] = value
+            held[id(value)] = value
         return value
 
     def _audit(self, wanted: int) -> None:
-        self._forget_unused()
-        if sum(map(_size, self._held.values())) + wanted > MAX_MEMORY:
-            self._forget_unused()  # What only the values just dropped referred to.
-        self._bytes = used = sum(map(_size, self._held.values()))
+        used = self._in_use()
+        if used + wanted > MAX_MEMORY:
+            gc.collect()
+            used = self._in_use()
         if used + wanted > MAX_MEMORY:
             raise ScriptError(
                 f"this mod's arrays, strings, objects, tasks and events would take over {MAX_MEMORY >> 20} MB"
             )
         # Auditing again only after growth in proportion to what is held keeps the cost linear.
-        self._bytes += wanted
+        self._bytes = used + wanted
         self._audit_at = self._bytes + max(_AUDIT_FLOOR, min(used, MAX_MEMORY >> 3))
 
-    def _forget_unused(self) -> None:
+    def _in_use(self) -> int:
         # Reference counts see every holder, be it a field, a suspended task or the game's event queue.
         # The first object looked at is a fresh one, which shows the count of a value that nothing uses.
-        values, used, unused = [*self._held.values(), object()], [], 0
-        self._held.clear()
+        values, used, unused = [*self._kept.values(), object()], [], 0
+        self._kept.clear()
         while values:
             value = values.pop()
             count = getrefcount(value)
             unused = unused or count
             if count > unused:
                 used.append(value)
-        self._held.update((id(value), value) for value in reversed(used))
+        self._kept.update((id(value), value) for value in reversed(used))
+        return sum(map(_size, [*used, *self._watched.values()]))
 
 
 def _size(value: object) -> int:

@@ -1,29 +1,24 @@
-"""`hotcue dta check` and `hotcue dta eval`."""
+"""`hotcue dta check` and `hotcue dta eval`. Every `hotcue` command imports this, so the rest loads on use."""
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
 
-import typer
+import click
 
 from ..errors import HotcueError
 
 MAX_TICKS = 100_000
 
 
-def commands() -> typer.Typer:
-    app = typer.Typer(help="Check and evaluate DTA.", no_args_is_help=True)
-    app.command()(check)
-    app.command("eval", context_settings={"ignore_unknown_options": True})(evaluate)
-    return app
+@click.group()
+def dta() -> None:
+    """Check and evaluate DTA."""
 
 
-def check(
-    files: list[Path],
-    root: Annotated[
-        Path | None, typer.Option(help="The folder that includes stay in; by default each file's own.")
-    ] = None,
-) -> None:
+@dta.command()
+@click.argument("files", nargs=-1, required=True, type=Path)
+@click.option("--root", type=Path, help="The folder that includes are read from; by default each file's own.")
+def check(files: tuple[Path, ...], root: Path | None) -> None:
     """Check the syntax of DTA files, running nothing. A missing include is only a warning."""
     from .reader import Reader
 
@@ -35,16 +30,16 @@ def check(
         except HotcueError as error:
             failed, problem = True, error
         for warning in reader.warnings:
-            _show(f"warning: {warning}\n", sys.stderr)
-        _show(*((f"error: {problem}\n", sys.stderr) if problem else (f"{file}: ok\n", sys.stdout)))
-    raise typer.Exit(int(failed))
+            _show(f"warning: {warning}\n", err=True)
+        _show(f"error: {problem}\n" if problem else f"{file}: ok\n", err=bool(problem))
+    sys.exit(int(failed))
 
 
-def evaluate(
-    text: Annotated[str, typer.Argument(help="DTA script, or - to read it from standard input.")],
-    dt: Annotated[float, typer.Option(min=1e-6, help="How much time a tick gives to tasks.")] = 1.0,
-) -> None:
-    """Evaluate DTA, play its tasks to their end, and print the last value."""
+@dta.command("eval", context_settings={"ignore_unknown_options": True})
+@click.argument("text")
+@click.option("--dt", default=1.0, type=click.FloatRange(1e-6), help="The time that a tick gives to tasks.")
+def evaluate(text: str, dt: float) -> None:
+    """Evaluate TEXT (- for standard input), play its tasks to their end, and print the last value."""
     from tempfile import TemporaryDirectory
 
     from hotcue import GameAPI
@@ -56,9 +51,9 @@ def evaluate(
     from .writer import show
 
     api = GameAPI()
-    script = Interpreter(api, output=lambda line: _show(line, sys.stdout))
+    script = Interpreter(api, output=_show)
     with TemporaryDirectory() as mods:
-        Path(mods, "eval.dta").touch()  # Tasks need a behavior to belong to.
+        Path(mods, "eval.dta").write_text("(Initialize)")  # Tasks need a behavior to belong to.
         with Host("dta", lambda owner: api, mods=[mods], watch=False, max_dt=dt, raise_faults=True) as host:
             handle = host.attach("eval", "eval")
             value = script.run(decode(sys.stdin.buffer.read()) if text == "-" else text)
@@ -67,9 +62,10 @@ def evaluate(
                     raise HotcueError(f"a task is still running after {MAX_TICKS:,} ticks; is it endless?")
                 host.tick(dt)
     for warning in script.warnings:
-        _show(f"warning: {warning}\n", sys.stderr)
-    _show(show(value, MAX_TEXT) + "\n", sys.stdout)
+        _show(f"warning: {warning}\n", err=True)
+    _show(show(value, MAX_TEXT) + "\n")
 
 
-def _show(text: str, stream: Any) -> None:
+def _show(text: str, err: bool = False) -> None:
+    stream = sys.stderr if err else sys.stdout
     stream.write(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding))

@@ -109,10 +109,7 @@ class Interpreter:
 
     def send(self, target: object, message: str, *args: Any) -> Any:
         """Send a message to an object, or to the name of one, and give its answer."""
-        runtime = self._runtime
-        return self._enter(
-            lambda this, api: runtime.send(runtime.receiver(api, target), this, api, message, *args)
-        )
+        return self._enter(lambda this, api: self._runtime.send(this, api, target, message, *args))
 
     def command(self, name: str, handler: Callable[[Call], Any]) -> None:
         """Add a command, for the script that is run after this."""

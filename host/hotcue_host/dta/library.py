@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import math
 import re
-import sys
 from collections.abc import Callable
 from functools import reduce
 from operator import and_, or_, xor
@@ -45,7 +44,7 @@ def command(*names: str, gives: str = "any") -> Callable[[F], F]:
 
 class Library(Budget):
     def output(self, line: str) -> None:
-        sys.stdout.write(line)
+        print(line, end="")
 
     # Numbers
 

@@ -55,7 +55,7 @@ class Variable:
 class Array:
     """`( ... )`. Its items are numbers, strings, symbols, variables, arrays, and None for kDataUnhandled."""
 
-    __slots__ = ("file", "items", "line", "places")
+    __slots__ = ("__weakref__", "file", "items", "line", "places")
     __hotcue_state__ = True
     brackets = "()"
 
@@ -185,6 +185,15 @@ def tag_of(item: object) -> str | int | None:
 def placed(array: Array, start: int = 0) -> list[tuple[Any, Place]]:
     """The items from `start` on, each with its place."""
     return [(array.items[index], array.place_of(index)) for index in range(start, len(array))]
+
+
+def walk(node: Any) -> Iterator[Any]:
+    """`node` and all that is inside it, in reading order."""
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        if isinstance(node, Array):
+            pending += reversed(node.items)
 
 
 def wrap_int(number: int) -> int:

@@ -39,9 +39,9 @@ def hotcue_formats() -> list[Format]:
 
 @hookimpl
 def hotcue_cli(app: Any) -> None:
-    from .cli import commands
+    from .cli import dta
 
-    app.add_typer(commands(), name="dta")
+    app.add_command(dta)
 
 
 @hookimpl

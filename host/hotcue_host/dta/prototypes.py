@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import logging
 from pathlib import Path
 from typing import Any
 
 from ..data import Document, Property, Source
 from ..errors import HotcueError
 from .hints import split_hints
-from .nodes import Array, Symbol, Variable, placed
+from .nodes import Array, Symbol, Variable, placed, walk
 from .reader import Reader
 from .writer import brief, write
 
@@ -31,26 +30,28 @@ def read_document(source: Source) -> Document:
         if _key(item) is None:
             hint = "comments start with ;" if str(item).startswith("//") else "write (name value)"
             raise HotcueError(f"{brief(item)} has no name; {hint}", *at)
-    converter = _Converter(str(source.path), entry_depth=int(source.id is None))
+    converter = _Converter(str(source.path), int(source.id is None), _names_of_word_lists(top))
     values = converter.table(top.items, ())
-    for warning in (*reader.warnings, *converter.warnings):
-        logging.getLogger("hotcue.data").warning("%s", warning)
-    return Document(values, converter.lines, converter.declared)
+    return Document(
+        values, converter.lines, converter.declared, warnings=reader.warnings + converter.warnings
+    )
 
 
 class _Converter:
-    def __init__(self, file: str, entry_depth: int) -> None:
-        self.file, self.entry_depth = file, entry_depth
+    def __init__(self, file: str, entry_depth: int, word_lists: set[str]) -> None:
+        self.file, self.entry_depth, self.word_lists = file, entry_depth, word_lists
         self.lines: dict[Keys, int | tuple[str, int]] = {}
         self.declared: dict[Keys, Property] = {}
         self.warnings: list[HotcueError] = []
 
     def table(self, rows: list[Array], keys: Keys) -> dict[str, Any]:
         values: dict[str, Any] = {}
+        first: dict[str, Array] = {}
         for row in rows:
             path = (*keys, name := _key(row) or "")
-            if name in values:
+            if first.setdefault(name, row) != row:
                 self.warnings.append(HotcueError(f"({name} ...) is given twice; the first is used", *row.at))
+            if name in values:
                 continue
             file, line = row.file or self.file, row.line or 1
             self.lines[path] = line if file == self.file else (file, line)
@@ -66,6 +67,8 @@ class _Converter:
         if keys[-1] == "behaviors" and any(isinstance(item, Array) and _is_table(item[1:]) for item in items):
             rows = [item if isinstance(item, Array) else Array([item]) for item in items]
             return {name: value or {} for name, value in self.table(rows, keys).items()}
+        if not is_entry and keys[-1] in self.word_lists and len(items) == 1 and _is_words(items[0]):
+            return list(map(str, items[0]))
         if (is_entry and not items) or _is_table(items, is_entry):
             return self.table(items, keys)
         if len(items) != 1:
@@ -93,16 +96,26 @@ def _is_table(items: list[Any], is_entry: bool = False) -> bool:
     names = {_key(item) for item in items}
     if is_entry:
         return 2 * len(names) >= len(items)
-    if len(items) == 1 and all(type(word) is Symbol for word in items[0]):
+    if len(items) == 1 and _is_words(items[0]):
         return len(items[0]) == 2  # (heap (name fred)) is a table, and (solo (bass drum keys)) a list.
     return len(names) == len(items)
+
+
+def _is_words(node: Any) -> bool:
+    return type(node) is Array and all(type(word) is Symbol for word in node)
+
+
+def _names_of_word_lists(top: Array) -> set[str]:
+    """Where a file has (solo (keys)) or (solo (bass drum keys)), its (solo (bass drum)) is a list too."""
+    rows = (node for node in walk(top) if type(node) is Array and len(node) == 2 and _is_words(node[1]))
+    return {str(row[0]) for row in rows if len(row[1]) not in (0, 2)} | set(_LISTS)
 
 
 def _plain(node: Any) -> Any:
     """A value inside a list. Script is kept as its text, which an `Interpreter` can run."""
     if type(node) is Array:
         if len(node) > 1 and _is_table(node.items):
-            return _Converter("", 0).table(node.items, ())
+            return _Converter("", 0, set()).table(node.items, ())
         return [_plain(item) for item in node]
     if isinstance(node, Array | Variable):
         return write([node]).strip()

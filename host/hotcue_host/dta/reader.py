@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from ..errors import HotcueError, suggest
@@ -13,7 +13,7 @@ from .nodes import MAX_DEPTH, NOWHERE, Array, Command, Place, Property, Symbol, 
 from .tokens import Token, atom, live, name_after, scan
 
 MAX_BYTES = 32 << 20
-MAX_EXPANSION = 1_000_000
+MAX_EXPANSION = 1_000_000  # Items, besides one for each character read.
 MAX_INCLUDE_DEPTH = 32
 _DIRECTIVES = "#define #undef #include #include_opt #merge #ifdef #ifndef #else #endif #autorun"
 
@@ -29,8 +29,9 @@ class Fragment(NamedTuple):
 class Reader:
     """Reads DTA. Macros last from one file to the next.
 
-    Includes stay inside `root`, which by default is the folder of the file asked for. `lenient` turns a
-    missing include into a warning. Each `#autorun` command is kept in `autorun`, for the caller to run.
+    Includes stay inside `root`, which by default is the folder of the file asked for. `lenient` only warns
+    of one that is missing or lies above `root`, and does not read it.
+    Each `#autorun` command is kept in `autorun`, for the caller to run.
     """
 
     def __init__(
@@ -54,7 +55,7 @@ class Reader:
         self._root = Path(os.path.realpath(Path(file).parent if self.root is None else self.root))
         self._including = [Path(os.path.realpath(file))]
         self._files: dict[Path, Fragment] = {}
-        self._expanded = 0
+        self._allowance = MAX_EXPANSION
         return self._tree(text, os.fspath(file))
 
     def with_autorun(self, top: Array) -> Array:
@@ -73,6 +74,7 @@ class Reader:
             raise HotcueError(f"cannot read {path.name}: {error.strerror}", *asked_at) from error
 
     def _tree(self, text: str, file: str) -> Array:
+        self._allowance += len(text)
         tokens = live(scan(text, file), self.macros)
         top = array = Array(at=Place(file, 1))
         # For each open bracket: the array around it, the directive it belongs to, and if it is in a command.
@@ -168,8 +170,8 @@ class Reader:
         array.places += source.body.places or [at] * len(source.body)
 
     def _expand(self, size: int, at: Place, depth: int = 0) -> None:
-        self._expanded += size
-        if self._expanded > MAX_EXPANSION:
+        self._allowance -= size
+        if self._allowance < 0:
             raise HotcueError(f"macros, includes and merges expand to over {MAX_EXPANSION:,} items", *at)
         if depth > MAX_DEPTH:
             raise _too_deep(at)
@@ -191,13 +193,14 @@ class Reader:
                 self._merge(match, entry, at)
 
     def _include(self, name: str, at: Place, optional: bool) -> Fragment | None:
-        path = Path(os.path.normpath(Path(at.file or "").parent / name.replace("\\", "/")))
+        outside = HotcueError(f"{name[:200]} is outside {self._root}; includes stay inside the mod", *at)
         # Decided from the text first, so that a path to another drive or machine is never even looked at.
-        inside = name.isprintable() and not Path(name.replace("\\", "/")).anchor
-        real = Path(os.path.realpath(path)) if inside else path
-        outside = not inside or not real.is_relative_to(self._root)
-        if outside and not (self._lenient and inside and not os.path.exists(real)):  # noqa: PTH110
-            raise HotcueError(f"{name[:200]} is outside {self._root}; includes stay inside the mod", *at)
+        if not name.isprintable() or PureWindowsPath(name).anchor:
+            raise outside
+        path = Path(os.path.normpath(Path(at.file or "").parent / name.replace("\\", "/")))
+        if not (real := Path(os.path.realpath(path))).is_relative_to(self._root):
+            self._excuse(outside)
+            return None
         if real in self._including:
             cycle = [file.name for file in self._including[self._including.index(real) :]]
             raise HotcueError(f"these files include each other: {' -> '.join([*cycle, real.name])}", *at)
@@ -219,12 +222,14 @@ class Reader:
         except HotcueError as error:
             if not isinstance(error.__cause__, FileNotFoundError):
                 raise
-        missing = HotcueError(f"there is no file {name} to include; paths start at this file's folder", *at)
-        if not optional and not self._lenient:
-            raise missing
         if not optional:
-            self.warnings.append(missing)
+            self._excuse(HotcueError(f"there is no file {name}; paths start at this file's folder", *at))
         return None
+
+    def _excuse(self, error: HotcueError) -> None:
+        if not self._lenient:
+            raise error
+        self.warnings.append(error)
 
 
 def read(path: str | os.PathLike[str], root: str | os.PathLike[str] | None = None) -> Array:

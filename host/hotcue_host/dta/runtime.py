@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import cache
-from types import MappingProxyType
+from types import CoroutineType, MappingProxyType
 from typing import Any, NamedTuple
 
-from hotcue import Event, GameAPI, Ref
+from hotcue import Action, Event, GameAPI, Ref
 
 from ..errors import closest, suggest
 from .budget import ITEM_BYTES, MAX_STEPS
@@ -85,7 +85,7 @@ class Runtime(Library):
                 raise ScriptError(f"there is already an object {brief(name)}; delete it, or give no name")
             made._name, objects[text(name)] = text(name), made
         if "Initialize" in cls.__handlers__:
-            self.send(made, made, api, "Initialize")
+            self.send(made, api, made, "Initialize")
         return made
 
     @command(gives="int")
@@ -150,9 +150,9 @@ class Runtime(Library):
         parameters = receiver.__handlers__.get(text(message), ()) if isinstance(receiver, Object) else ()
         return parameters[index : index + 1] == (parameter,)
 
-    def send(self, receiver: Any, this: Object, api: Any, *args: Any) -> Any:
-        self.step(8)
-        if isinstance(receiver, str):
+    def send(self, this: Object, api: Any, head: object, *args: Any) -> Any:
+        self.step(20)
+        if isinstance(receiver := self.receiver(api, head), str):
             return self._call(receiver, this, api, args)
         if not args:
             raise ScriptError(f"{brief(receiver)} is no command, and no message follows it")
@@ -178,7 +178,7 @@ class Runtime(Library):
             return None
         if isinstance(receiver, GameAPI) and not _is_member(receiver, message):
             return None
-        return self.send(receiver, this, api, *args)
+        return self.send(this, api, receiver, *args)
 
     def deliver(self, behavior: Any, event: Event) -> Any:
         """Give an event to the handler of its name. Parameters take the payload by name, or else in order."""
@@ -196,7 +196,7 @@ class Runtime(Library):
         else:
             missing = next(parameter for parameter in parameters if parameter not in offered)
             raise ScriptError(f"the event {name!r} has no field for ${missing}. {suggest(missing, payload)}")
-        return self._handle(behavior, behavior._api, name, tuple(args))
+        return self.launch(behavior._api, self._handle(behavior, behavior._api, name, tuple(args)))
 
     def use(self, member: Any, *given: Any) -> Any:
         """A member of the API: a method is called, a part of the API gets a message, and data is read."""
@@ -252,7 +252,6 @@ class Runtime(Library):
             usage = "send $owner" if name == "send" else "emit"
             raise ScriptError(f"an event's fields have names, as in {{{usage} hit (damage 3)}}")
         event = self.hold(args[-1] if isinstance(args[-1], Event) else Event(text(args[-1]), **payload))
-        self.step(50)
         to = [
             owner._api.me if isinstance(owner, Object) and hasattr(owner, "_api") else owner for owner in args
         ]
@@ -260,20 +259,16 @@ class Runtime(Library):
 
     # Tasks
 
-    def start(
-        self, api: Any, task: Callable[..., Coroutine[Any, Any, Any]], this: Object, *kept: Any
-    ) -> Task:
+    def start(self, api: Any, task: Callable[..., Awaitable[Any]], this: Object, *kept: Any) -> Task:
         if api is None:
             raise ScriptError("a task belongs to a behavior; start it from a handler such as Initialize")
-        self.step(50)
-        self.reserve(1024)
+        self.reserve(ITEM_BYTES * len(kept))
         return Task(api.start(self.hold(task(this, api, *kept))))
 
-    def awaitable(self, value: Any) -> Awaitable[Any]:
-        if isinstance(value, Task):
-            return value.script
-        if not inspect.isawaitable(value):
-            raise ScriptError(f"{brief(value)} cannot be awaited; only tasks and the game's actions can")
+    def launch(self, api: Any, value: Any) -> Any:
+        """An action of the game's that nothing awaits goes on by itself, as `{walk_to A}` does in a task."""
+        if isinstance(value, Action | CoroutineType):
+            return self.start(api, lambda this, api: value, self.module["root"])
         return value
 
 
@@ -297,7 +292,9 @@ def _is_member(owner: object, name: str) -> bool:
 
 def _is_service(api: object, name: str) -> bool:
     """Whether the host's service has not been replaced by a member of the game's own."""
-    return getattr(type(api), name) is getattr(GameAPI, name) and name not in getattr(api, "__dict__", ())
+    return getattr(type(api), name, None) is getattr(GameAPI, name) and name not in getattr(
+        api, "__dict__", ()
+    )
 
 
 def _split(given: tuple[Any, ...]) -> tuple[list[Any], dict[str, Any]]:

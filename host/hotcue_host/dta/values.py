@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -43,6 +43,9 @@ class Task:
 
     def __init__(self, script: Script) -> None:
         self.script = script
+
+    def __await__(self) -> Generator[Any, Any, Any]:
+        return self.script.__await__()
 
 
 class Keyword(Array):

@@ -8,13 +8,13 @@ from types import MappingProxyType
 from typing import Any, cast
 
 from ...errors import HotcueError
-from ..nodes import Array, Command, Place, Symbol, Variable, placed, tag_of
+from ..nodes import Array, Command, Place, Symbol, Variable, placed, tag_of, walk
 from ..runtime import GUARDED, builtins
 from ..values import LIFECYCLE, identifier
 from . import classes, control, operators, tasks
 from .body import ZERO, Body, Convert, Kind, Value, is_attribute, listed
 from .forms import Form, check_count, form
-from .survey import Item, variables_in, walk
+from .survey import Item, variables_in
 
 
 @form("handle", 1)
@@ -39,6 +39,27 @@ def translate_command(body: Body, command: Command, used: bool) -> Value:
     """A name means an object, else a func, else a built-in command, else a member of the game's API."""
     if not command.items:
         raise HotcueError("{} needs the name of a command inside", *command.at)
+    head, program = command[0], body.program
+    if isinstance(head, str) and not any(
+        head in own for own in (program.objects, program.funcs, program.lazy)
+    ):
+        if special := forms().get(head):
+            check_count(command, special.least, special.most)
+            return special.translate(body, command, used)
+        if builtin := builtins().get(head):
+            check_count(command, builtin.least, builtin.most)
+            arguments = "api, " * builtin.takes_api + listed(body.operands(placed(command, 1)))
+            return Value(f"__dta__.{builtin.method}({arguments})", cast(Kind, builtin.gives))
+    value = _invocation(body, command)
+    if used:
+        return value
+    if body.in_task:
+        return Value(f"__dta__.launch(api, {value.text})")
+    first, name = body.twice(value)
+    return Value(f"{first} is None or __dta__.launch(api, {name})")
+
+
+def _invocation(body: Body, command: Command) -> Value:
     head, program, items = command[0], body.program, placed(command, 1)
     if head == Variable("api") and items and (call := _direct(body, items[0][0], items[1:])):
         return call
@@ -54,13 +75,6 @@ def translate_command(body: Body, command: Command, used: bool) -> Value:
     if head in program.lazy:
         program.lazy[head].append(command)
         return body.calling_script(f"__lazy__({body.this}, {str(head)!a}, {len(program.lazy[head]) - 1})")
-    if special := forms().get(head):
-        check_count(command, special.least, special.most)
-        return special.translate(body, command, used)
-    if builtin := builtins().get(head):
-        check_count(command, builtin.least, builtin.most)
-        arguments = "api, " * builtin.takes_api + listed(body.operands(items))
-        return Value(f"__dta__.{builtin.method}({arguments})", cast(Kind, builtin.gives))
     return (not program.computes_names and _direct(body, head, items)) or _message(body, command)
 
 
@@ -83,11 +97,18 @@ def _direct(body: Body, name: object, items: list[Item]) -> Value | None:
     if body.in_task:
         return Value(f"__dta__.use(api.{name}, {arguments})")
     first, member = body.twice(Value(f"api.{name}"))
-    return Value(f"({member} if type({first}) is MethodType else partial(__dta__.use, {member}))({arguments})")
+    return Value(
+        f"({member} if type({first}) is MethodType else partial(__dta__.use, {member}))({arguments})"
+    )
 
 
 def _message(body: Body, command: Command) -> Value:
     head, *items = placed(command)
+    message = items[0][0] if items else None
+    signatures = sorted(body.program.signatures.get(message, ())) if isinstance(message, str) else []
+    if not any(_is_keyword(node) for node, _ in items) and not (signatures and len(items) > 2):
+        return body.calling_script(f"__dta__.send({body.this}, api, {listed(body.operands([head, *items]))})")
+    # What the arguments mean depends on who gets them.
     receiver = body.keep(Value(f"__dta__.receiver(api, {body.value(*head).text})")).text
 
     def argument(node: Any, at: Place) -> Value:
@@ -102,13 +123,12 @@ def _message(body: Body, command: Command) -> Value:
             return body.keep(body.value(node, at), result)
 
     binders: list[dict[str, str]] = [{} for _ in items]
-    if items and isinstance(message := items[0][0], str):
-        for parameters in sorted(body.program.signatures.get(message, ())):
-            body.unit.spend(command.at)
-            for index, name in enumerate(parameters[: len(items) - 1]):
-                binders[index + 1][name] = f"__dta__.binds({receiver}, {str(message)!a}, {index}, {name!a})"
+    for parameters in signatures:
+        body.unit.spend(command.at)
+        for index, name in enumerate(parameters[: len(items) - 1]):
+            binders[index + 1][name] = f"__dta__.binds({receiver}, {str(message)!a}, {index}, {name!a})"
     values = _arguments(body, items, binders, argument)
-    return body.calling_script(f"__dta__.send({receiver}, {body.this}, api, {listed(values)})")
+    return body.calling_script(f"__dta__.send({body.this}, api, {receiver}, {listed(values)})")
 
 
 def _arguments(body: Body, items: list[Item], binders: list[dict[str, str]], convert: Convert) -> list[Value]:

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from ...errors import HotcueError
-from ..nodes import Array, Command, Place, Variable, placed
+from ..nodes import Array, Command, Place, Variable, placed, walk
 from ..writer import brief
 from .body import ZERO, Body, Value, listed
 from .forms import form
-from .survey import Item, variable_name, walk
+from .survey import Item, variable_name
 
 
 @form("if unless", 1)
@@ -153,7 +153,8 @@ def while_true(body: Body, command: Command, test: Item, negated: bool = False) 
 
 def count_steps(body: Body, items: list[Item]) -> None:
     commands = sum(isinstance(inner, Command) for node, _ in items for inner in walk(node))
-    body.emit(f"__dta__.step({commands + 2})")
+    # Rounded up in a task: a swap finds its place by the text of statements, so this one should not vary.
+    body.emit(f"__dta__.step({(commands + 2) | 31 * body.in_task})")
 
 
 def _is_binding(node: Any) -> bool:

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from ...errors import HotcueError
-from ..nodes import Array, Command, Place, Property, Symbol, Variable, placed
+from ..nodes import Array, Command, Place, Property, Symbol, placed
 from .body import Body, Kind, Value, listed
 from .forms import check_count, form
 from .survey import variable_name

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...errors import HotcueError
-from ..nodes import Array, Command, Place, Property, Variable, placed, tag_of
+from ..nodes import Array, Command, Place, Property, Variable, placed, tag_of, walk
 from ..values import LIFECYCLE, is_field
 from ..writer import brief
 
@@ -84,14 +83,6 @@ class Program:
             self.objects.add(name[0])
         else:
             self.computes_names = True
-
-
-def walk(node: Any) -> Iterator[Any]:
-    pending = [node]
-    while pending:
-        yield (node := pending.pop())
-        if isinstance(node, Array):
-            pending += reversed(node.items)
 
 
 def variables_in(nodes: list[Item]) -> set[str]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ...errors import HotcueError
-from ..nodes import Command, placed, tag_of
+from ..nodes import Command, placed, tag_of, walk
 from ..values import identifier
 from .body import ZERO, Body, Value, listed
 from .control import count_steps, while_true
 from .forms import form
-from .survey import RESERVED, Item, variable_name, variables_in, walk, word
+from .survey import RESERVED, Item, variable_name, variables_in, word
 
 _KINDS = ("delay", "delay_task", "interp_task", "thread_task")
 
@@ -28,11 +28,8 @@ def task(body: Body, command: Command, used: bool) -> Value:
     if len(items) < len(needed):
         raise HotcueError(f"write {{{command[0]} {' '.join(needed)} command ...}}", *command.at)
     leading, items, options = items[: len(needed)], items[len(needed) :], {}
-    while items and (tag := tag_of(items[0][0])) in (
-        "preserve",
-        "name",
-        "duration" if kind == "interp" else "name",
-    ):
+    known = ["preserve", "name", *["duration"] * (kind == "interp")]
+    while items and (tag := tag_of(items[0][0])) in known:
         options[tag] = items.pop(0)[0]
     counter = variable_name(*leading.pop(0)) if kind == "interp" else None
     if "duration" in options:
@@ -97,13 +94,13 @@ def wait(body: Body, command: Command, used: bool) -> Value:
 @form("sleep await mark", 1, 1)
 def pause(body: Body, command: Command, used: bool) -> Value:
     _check_in_task(body, command)
-    value = body.value(*placed(command)[1]).text
-    template = {"sleep": "wait(number({}))", "await": "__dta__.awaitable({})", "mark": "mark(text({}))"}[
-        command[0]
-    ]
-    if command[0] == "mark" and isinstance(command[1], str):
-        template = "mark({})"
-    return _suspend(body, template.format(value), body.temp() if used else "")
+    if command[0] == "mark":
+        awaited = f"mark({word(command, 1)!a})"
+    elif command[0] == "sleep":
+        awaited = f"wait({body.settled(body.number(*placed(command)[1])).text})"
+    else:
+        awaited = f"({body.value(*placed(command)[1]).text})"
+    return _suspend(body, awaited, body.temp() if used else "")
 
 
 @form("wait_for", 1, 2)
