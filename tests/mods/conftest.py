@@ -1,4 +1,5 @@
 import json
+import subprocess
 import zipfile
 
 import pytest
@@ -54,10 +55,15 @@ class Maker:
                 record.write(f"{info.name}/INSTALLER,,\n")
         return info
 
+    def git(self, *arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        subprocess.run(["git", *identity, *arguments], cwd=self.mods, check=True, capture_output=True)
+
 
 @pytest.fixture
 def make(tmp_path, monkeypatch):
     maker = Maker(tmp_path)
     monkeypatch.syspath_prepend(maker.site)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     return maker

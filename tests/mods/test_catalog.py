@@ -267,3 +267,18 @@ def test_only_installed_code_in_use_is_watched(make):
     assert make.site / "used" in catalog.roots()
     assert make.site / "idle" not in catalog.roots()
     assert sys.path == path
+
+
+def test_an_installed_copy_of_a_stock_mod_keeps_its_place(make):
+    order = Catalog("arena", []).names()
+    make.installed("hotcue_grunt", "9", points="[hotcue.arena]\ngrunt = hotcue_grunt\n")
+    make.installed("angry", points="[hotcue.arena]\ngrunt = angry\n")
+    catalog = Catalog("arena", [])
+    assert [str(provider.mod) for provider in catalog.providers("grunt")] == ["hotcue_grunt 9", "angry 1.0"]
+    assert (catalog.names(), catalog.problems) == (order, [])
+
+
+def test_choices_are_remembered_without_a_mods_folder(make):
+    make.installed("guard")
+    Catalog("quest", []).disable("guard")
+    assert loaded(Catalog("quest", [])) == []

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import threading
 import time
@@ -135,24 +134,9 @@ def test_a_linked_file_and_a_folder_added_later(rig, tmp_path):
     assert rig.batch() == {"new.py"}
 
 
-@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
-def test_a_checkout_is_one_batch(rig):
-    def git(*arguments):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-        subprocess.run(["git", *identity, *arguments], cwd=rig.folder, check=True, capture_output=True)
-
-    names = {f"mod{number}.py" for number in range(50)}
-    rig.watcher.close()
-    git("init")
-    for text in (OLD, NEW):
-        for name in names:
-            (rig.folder / name).write_text(text)
-        git("add", ".")
-        git("commit", "-m", "version")
-    rig.watcher.watch([rig.folder])
-    git("checkout", "HEAD~")
-    assert rig.batch() == names
+def test_a_checkout_is_held_until_it_ends(rig):
     lock = rig.folder / ".git/index.lock"
+    lock.parent.mkdir()
     lock.touch()
     rig.file.write_text(NEW)
     assert rig.after(1.0) == set()

@@ -89,7 +89,8 @@ def check(name: str | None, folders: Iterable[Path], as_json: bool) -> None:
 @click.argument("mod")
 def enable(catalog: Catalog, mod: str) -> None:
     """Turn a mod on, also in a running game."""
-    _remember(catalog, lambda: catalog.enable(mod), f"Enabled {mod}")
+    catalog.enable(mod)
+    _confirm(catalog, f"Enabled {mod}")
 
 
 @click.command()
@@ -97,7 +98,8 @@ def enable(catalog: Catalog, mod: str) -> None:
 @click.argument("mod")
 def disable(catalog: Catalog, mod: str) -> None:
     """Turn a mod off, also in a running game."""
-    _remember(catalog, lambda: catalog.disable(mod), f"Disabled {mod}")
+    catalog.disable(mod)
+    _confirm(catalog, f"Disabled {mod}")
 
 
 @click.command()
@@ -105,7 +107,8 @@ def disable(catalog: Catalog, mod: str) -> None:
 @click.argument("mods", nargs=-1, required=True)
 def order(catalog: Catalog, mods: Sequence[str]) -> None:
     """Load these mods last, in this order. A later one overrides an earlier one."""
-    _remember(catalog, lambda: catalog.reorder(mods), f"Ordered {', '.join(mods)}")
+    catalog.reorder(mods)
+    _confirm(catalog, f"Ordered {', '.join(mods)}")
 
 
 def find_game(name: str | None, folders: Iterable[Path] = ()) -> Game:
@@ -126,10 +129,7 @@ def open_catalog(game: Game) -> Catalog:
     )
 
 
-def _remember(catalog: Catalog, choose: Callable[[], None], done: str) -> None:
-    if catalog.mod_list is None:
-        raise HotcueError("there is nowhere to keep this choice. Name the game's mods folder with --mods.")
-    choose()
+def _confirm(catalog: Catalog, done: str) -> None:
     print(f"{done} in {catalog.mod_list}")
     catalog.scan()
 

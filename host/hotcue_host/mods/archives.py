@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from ..errors import HotcueError
-from .files import changed_within, entries, stamp
+from .files import changed_within, entries, stamp, user_folder
 
 MOST_BYTES = 2**30
 MOST_FILES = 50_000
@@ -29,7 +29,8 @@ def unpack(archive: Path) -> Path:
         with archive.open("rb") as file, zipfile.ZipFile(file) as packed:
             _refuse_if_unsafe(archive, packed.infolist())
             file.seek(0)
-            folder = _cache() / hashlib.file_digest(file, "sha256").hexdigest()[:24]
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:24]
+            folder = user_folder("cache") / "archives" / digest
             if not folder.exists():
                 _extract(packed, folder)
         os.utime(folder)
@@ -57,11 +58,6 @@ def _refuse_if_unsafe(archive: Path, members: list[zipfile.ZipInfo]) -> None:
             raise HotcueError(f"refused: the path {member.filename!r} leads outside the archive.", archive)
         if len(path.parts) > MOST_LEVELS:
             raise HotcueError(f"refused: its folders nest more than {MOST_LEVELS} deep.", archive)
-
-
-def _cache() -> Path:
-    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
-    return Path(base, "hotcue", "archives").resolve()
 
 
 def _extract(packed: zipfile.ZipFile, folder: Path) -> None:

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING
 
 from ..errors import HotcueError, suggest
 from . import peek
-from .files import entries, is_litter, stamp
+from .files import entries, is_litter, stamp, user_folder
 from .installed import DistInfo, Installed, is_being_installed, sites
 from .manifests import ARCHIVES, Reader, groups_of
 from .mod_list import FILE_NAME, ModList
-from .model import ORIGINS, Manifest, Mod, Provider, canonical
+from .model import Manifest, Mod, Provider, canonical
 from .order import LoadOrder
 
 if TYPE_CHECKING:
@@ -32,7 +32,8 @@ class Catalog:
     """The mods of `game`: stock, installed, and in `folders`.
 
     `shared` names the game's own top-level packages, which are never loaded as part of a mod.
-    `mod_list` is where the player's choices are kept: by default, in the first folder.
+    `mod_list` is where the player's choices are kept: by default in the first folder, or else with
+    the user's settings.
     """
 
     def __init__(
@@ -48,8 +49,8 @@ class Catalog:
     ) -> None:
         self.game, self.api_version = game, api_version
         self.folders = list(dict.fromkeys(Path(folder).resolve() for folder in folders))
-        default_list = self.folders[0] / FILE_NAME if self.folders else None
-        self.mod_list = Path(mod_list).resolve() if mod_list else default_list
+        home = self.folders[0] if self.folders else user_folder("config") / canonical(game)
+        self.mod_list = Path(mod_list or home / FILE_NAME).resolve()
         self.mods: list[Mod] = []
         self.inactive: dict[Mod, str] = {}
         """The mods that were found and do not load, each with the reason."""
@@ -121,7 +122,7 @@ class Catalog:
         """What a `Watcher` should watch. An installed mod's code joins once `locate` has given it out."""
         paths = [*self.folders, *(Path(site, "*.dist-info") for site in sites()), *sorted(self._used)]
         paths += [mod.location for mod in self.mods if mod.origin == "stock"]
-        return [*paths, self.mod_list] if self.mod_list else paths
+        return [*paths, self.mod_list]
 
     def enable(self, name: str) -> None:
         self._choose(lambda old: replace(old, disabled=_without(old.disabled, name)), name)
@@ -136,14 +137,13 @@ class Catalog:
 
     def _choose(self, change: Callable[[ModList], ModList], *names: str) -> None:
         # Reading first keeps what another process chose, and refuses to overwrite a damaged list.
-        choices = ModList.read(self.mod_list) if self.mod_list else self._choices
+        choices = ModList.read(self.mod_list)
         known = {*(mod.name for mod in (*self.mods, *self.inactive)), *choices.disabled}
         for name in names:
             if canonical(name) not in map(canonical, known):
                 raise HotcueError(f"there is no mod named {name!r}. {suggest(name, known)}")
         choices = change(choices)
-        if self.mod_list:
-            choices.write(self.mod_list)
+        choices.write(self.mod_list)
         self._choices, self.stale = choices, True
 
     def _look(self) -> bool:
@@ -151,7 +151,7 @@ class Catalog:
         self._helpers = None
         problems: list[HotcueError] = []
         try:
-            self._choices = ModList.read(self.mod_list) if self.mod_list else self._choices
+            self._choices = ModList.read(self.mod_list)
         except HotcueError as error:
             problems.append(error)
         found = self._find(problems)
@@ -183,8 +183,7 @@ class Catalog:
 
         for entry in entries(self._stock):
             if signature := stamp(Path(entry.path, "pyproject.toml")):
-                reader = partial(self._reader.project, Path(entry.path), "stock")
-                add(entry.path, (signature, stamp(entry.path)), reader)
+                add(entry.path, (signature, stamp(entry.path)), partial(self._read_stock, Path(entry.path)))
         for layer, folder in enumerate(self.folders):
             if folder.is_file():
                 problems.append(HotcueError("mods= takes folders. Name the folder that holds this.", folder))
@@ -199,6 +198,9 @@ class Catalog:
         for info in self._libraries(found):
             add(info.path + os.sep, info, partial(self._reader.distribution, info, "installed"))
         return found
+
+    def _read_stock(self, folder: Path) -> Manifest | None:
+        return self._reader.project(folder, "stock") if self._reader.is_project(folder) else None
 
     def _read_dropped(self, path: Path, layer: int) -> Manifest | None:
         manifest = self._reader.dropped(path)
@@ -260,7 +262,7 @@ class Catalog:
         self.inactive, self.problems = order.inactive, problems + order.problems
         self._manifests = {manifest.mod: manifest for manifest in order.loaded}
         self._providers, self._exports, self._is_foreign = {}, {}, {}
-        for manifest in sorted(order.loaded, key=lambda manifest: ORIGINS.index(manifest.mod.origin)):
+        for manifest in sorted(order.loaded, key=lambda manifest: min(manifest.layer, 0)):
             for name, path in manifest.modules.items():
                 self._exports[name] = manifest.mod, path
             for name, target in manifest.behaviors.items():

@@ -6,6 +6,7 @@ import os
 import re
 import time
 from pathlib import Path
+from typing import Literal
 
 Stamp = tuple[int, int, int, int]
 """Size, inode, and the times of the last write and the last change of any kind."""
@@ -43,6 +44,13 @@ def entries(folder: str | Path) -> list[os.DirEntry[str]]:
             return sorted(found, key=lambda entry: entry.name)
     except OSError:
         return []
+
+
+def user_folder(kind: Literal["cache", "config"]) -> Path:
+    """Hotcue's own folder among the user's caches or settings."""
+    on_windows = os.environ.get("LOCALAPPDATA" if kind == "cache" else "APPDATA")
+    base = os.environ.get(f"XDG_{kind.upper()}_HOME") or on_windows or os.path.expanduser(f"~/.{kind}")  # noqa: PTH111 (it cannot fail)
+    return Path(base, "hotcue").resolve()
 
 
 def read(path: str | Path) -> bytes | None:

@@ -11,7 +11,7 @@ from typing import Any
 from ..errors import HotcueError
 from .files import entries, is_litter, read, stamp
 from .installed import DistInfo
-from .model import Manifest, Mod, Origin
+from .model import LAYERS, Manifest, Mod, Origin
 
 ARCHIVES = (".whl", ".zip")
 NOT_SHIPPED = frozenset({"conftest", "docs", "examples", "noxfile", "setup", "test", "tests"})
@@ -69,8 +69,6 @@ class Reader:
                 cause = f'the group needs quotes: write [project.entry-points."hotcue.{self.game}"].'
                 raise HotcueError(cause, file)
             _field(groups, group, dict, file)
-        if origin == "stock" and not self.claims(groups):
-            return None
         name = _field(project, "name", str, file) or folder.name
         mod = Mod(name, _field(project, "version", str, file) or "0", origin, folder)
         requires = map(str, _field(project, "dependencies", list, file))
@@ -122,7 +120,7 @@ class Reader:
         homes = packages if shares_folder else [*packages, mod.location]
         location = next(iter(packages or modules.values()), source) if shares_folder else mod.location
         mod = Mod(mod.name, mod.version, mod.origin, location, _data(homes))
-        return Manifest(mod, source, modules, behaviors, tuple(requires))
+        return Manifest(mod, source, modules, behaviors, tuple(requires), LAYERS[mod.origin])
 
     def _loose(self, name: str, path: Path, modules: dict[str, Path]) -> Manifest:
         if dotted := [module for module in modules if "." in module]:

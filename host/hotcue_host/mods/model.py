@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 Origin = Literal["stock", "installed", "folder"]
-ORIGINS: tuple[Origin, ...] = ("stock", "installed", "folder")
+LAYERS = {"stock": -2, "installed": -1, "folder": 0}
 _SEPARATORS = re.compile(r"[-_.]+")
 
 
@@ -52,7 +52,7 @@ class Manifest:
     """The module and factory of each."""
     requires: tuple[str, ...] = ()
     layer: int = 0
-    """Which of the game's mod folders holds it."""
+    """A higher one wins: that of its origin in `LAYERS`, or which of the game's mod folders holds it."""
     key: str = field(init=False)
 
     def __post_init__(self) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import HotcueError
 from .mod_list import ModList
-from .model import ORIGINS, Manifest, Mod, canonical
+from .model import Manifest, Mod, canonical
 
 if TYPE_CHECKING:
     from packaging.version import Version
@@ -49,15 +49,14 @@ class LoadOrder:
             ahead = {need for key in ahead for need in self._needs[key]} - reached
         return lower.key in reached
 
-    def _rank(self, manifest: Manifest) -> tuple[int, int, int, str]:
-        key = manifest.key
-        return ORIGINS.index(manifest.mod.origin), manifest.layer, self._listed.get(key, -1), key
+    def _rank(self, manifest: Manifest) -> tuple[int, int, str]:
+        return manifest.layer, self._listed.get(manifest.key, -1), manifest.key
 
     def _one_of_each_name(self, found: list[Manifest]) -> dict[str, Manifest]:
         """A package replaces other copies of itself. Loose files only share a name by chance."""
         uses = Counter(manifest.key for manifest in found)
         chosen: dict[str, Manifest] = {}
-        for manifest in found:
+        for manifest in sorted(found, key=lambda manifest: manifest.layer):
             if uses[manifest.key] > 1 and not manifest.mod.version:
                 place = f"{manifest.source.parent.name}/{manifest.source.name}"
                 name = manifest.source.as_posix() if canonical(place) in chosen else place
@@ -66,10 +65,13 @@ class LoadOrder:
                 loser, manifest = sorted(
                     (rival, manifest), key=lambda m: (self._rank(m), _version(m.mod.version))
                 )
-                self.inactive[loser.mod] = f"replaced by {manifest}"
+                if loser.mod.location != manifest.mod.location:
+                    self.inactive[loser.mod] = f"replaced by {manifest}"
                 if self._rank(loser) == self._rank(manifest):
                     cause = f"{loser} and {manifest} are one mod, and the second is used. Remove the other."
                     self.problems.append(HotcueError(cause, loser.source))
+                if (loser.mod.origin, manifest.mod.origin) == ("stock", "installed"):
+                    manifest = replace(manifest, layer=loser.layer)  # Other mods still override it.
             chosen[manifest.key] = manifest
         return chosen
 
@@ -124,7 +126,7 @@ class LoadOrder:
                 for key in cycle[1:]:
                     self._refuse(key, f"is in a cycle of requirements: {' requires '.join(cycle)}")
         loaded: list[Manifest] = []
-        ready: list[tuple[int, int, int, str]] = []
+        ready: list[tuple[int, int, str]] = []
         while graph.is_active():
             for key in graph.get_ready():
                 heappush(ready, self._rank(self._all[key]))
