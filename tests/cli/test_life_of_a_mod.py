@@ -70,8 +70,6 @@ def test_from_new_to_uninstalled(scratch, pip):
     project = scratch.cwd / "grunt"
     source = project / "hotcue_grunt/__init__.py"
     edit(project / "pyproject.toml", "hotcue-grunt", "tougher")
-    with (project / "pyproject.toml").open("a") as file:
-        print('[tool.hatch.build.targets.wheel]\npackages = ["hotcue_grunt"]', file=file)
     # Enough files, each needed, that a half-finished install would be seen.
     parts = [f"part{number}" for number in range(60)]
     edit(source, r"\nAPI_VERSION", f"\nfrom . import {', '.join(parts)}\nAPI_VERSION")

@@ -75,6 +75,7 @@ def test_the_stock_game_is_clean(cli):
         ("mods = 'mods'", "must be a list of folders"),
         ("api-version = 1.2", "must be text in quotes"),
         ("api = 'nowhere:Body'", "cannot be imported"),
+        ("api = 'Body'", "must be like"),
         ("mods = [", "cannot be read"),
     ],
 )

@@ -10,7 +10,7 @@ def test_every_template_passes_its_own_tests_and_check(cli, tmp_path):
         "Parley": "--template cutscene",
         "event": "--game castle",
         "random": "--game castle --template cutscene",
-        **{f"my_{stock}": f"--from {stock}" for stock in ("grunt", "orb", "shrapnel", "rhino", "intro")},
+        **{f"my_{stock}": f"--from {stock}" for stock in ("grunt", "orb", "shrapnel", "rhino", "intro", "sniper")},
     }
     for name, options in projects.items():
         assert cli(f"new {name} {options}")[0] == 0
@@ -18,7 +18,7 @@ def test_every_template_passes_its_own_tests_and_check(cli, tmp_path):
         status, said = cli(f"check --game {game} --mods {name}")
         assert status == 0, said
     tests = subprocess.run([sys.executable, "-m", "pytest", *projects], capture_output=True, text=True)
-    assert "13 passed" in tests.stdout, tests.stdout
+    assert "14 passed" in tests.stdout, tests.stdout
 
 
 @pytest.mark.parametrize(

@@ -220,6 +220,8 @@ def test_broken_metadata_stops_no_other_mod(make, file, content):
         ("[project]", "[project", "line 1"),
         ('"1.0"', "1.0", "version must be text in quotes"),
         ('"hotcue.quest"', "hotcue.quest", "the group needs quotes"),
+        ("[project.entry-points.", "[tool.", "no entry point names it"),
+        ("[project", "[tool.poetry", "needs a [project] table"),
         ("hotcue.quest", "hotcue.qeust", "for another game"),
     ],
 )

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import ast
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from ..mods.catalog import stock_folder
-from ..mods.files import is_litter
+from ..mods.files import files_under
 from ..mods.installed import DistInfo, Installed
 from ..mods.manifests import editable_project
 
@@ -31,11 +30,12 @@ class Bundle:
         self.files: list[tuple[str, str]] = []
         self.imports = {"hotcue", *FOR_MODS.split()}
         self._sources: set[str] = set()
-        for file in _files(HOST):
+        for file in files_under(HOST):
             parts = file.relative_to(HOST.parent).with_suffix("").parts
             if parts[1] not in TOOLS and file.suffix == ".py":
                 self.imports.add(".".join(parts).removesuffix(".__init__"))
         self._add_tree(stock_folder(), STOCK)
+        self._add_tree(HOST / "inspector" / "page", Path("hotcue_host", "inspector", "page"))
         for info in Installed().distributions.values():
             self._add_distribution(info)
         self.imports = {name for name in self.imports if name.partition(".")[0] not in self._sources}
@@ -55,7 +55,7 @@ class Bundle:
             self._add_tree(folder, Path(folder.name))
 
     def _add_tree(self, folder: Path, to: Path) -> None:
-        for file in _files(folder):
+        for file in files_under(folder):
             self._add_file(file, to / file.parent.relative_to(folder))
 
     def _add_file(self, file: Path, to: Path) -> None:
@@ -65,18 +65,6 @@ class Bundle:
         if file.suffix == ".py":
             with suppress(SyntaxError):  # The game reports it, as it would unfrozen.
                 self.imports.update(_imported_by(file))
-
-
-def _files(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [
-            name
-            for name in folders
-            if not is_litter(name)
-            and name not in ("dist", "tests")
-            and not Path(parent, name, "pyvenv.cfg").exists()
-        ]
-        yield from (Path(parent, name) for name in names if not is_litter(name))
 
 
 def _imported_by(file: Path) -> Iterator[str]:

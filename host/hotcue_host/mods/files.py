@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -44,6 +45,17 @@ def entries(folder: str | Path) -> list[os.DirEntry[str]]:
             return sorted(found, key=lambda entry: entry.name)
     except OSError:
         return []
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """What a mod ships: its files at any depth, without litter, tests, builds and virtual environments."""
+    for entry in entries(folder):
+        if is_litter(entry.name):
+            continue
+        if not entry.is_dir():
+            yield Path(entry.path)
+        elif entry.name not in ("dist", "tests") and not Path(entry.path, "pyvenv.cfg").exists():
+            yield from files_under(Path(entry.path))
 
 
 def user_folder(kind: Literal["cache", "config"]) -> Path:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -91,6 +92,8 @@ def _checked(table: object, file: Path) -> dict[str, Any]:
         if not isinstance(value, list if is_list else str) or not all(type(item) is str for item in value):
             wanted = 'a list of folders, as in ["folder"]' if is_list else "text in quotes"
             raise HotcueError(f"{key} in [tool.hotcue] must be {wanted}, not {value!r}.", file)
+        if key == "api" and not re.fullmatch(r"[\w.]+:\w+", str(value)):
+            raise HotcueError(f'api in [tool.hotcue] must be like "module:Class", not {value!r}.', file)
     return table
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import HotcueError
+from . import peek
 from .files import entries, is_litter, read, stamp
 from .installed import DistInfo
 from .model import LAYERS, Manifest, Mod, Origin
@@ -63,6 +64,10 @@ class Reader:
     def project(self, folder: Path, origin: Origin) -> Manifest | None:
         file = folder / "pyproject.toml"
         project = _field(read_toml(file), "project", dict, file)
+        if not project:
+            raise HotcueError(
+                "a mod's pyproject.toml needs a [project] table, with a name and a version.", file
+            )
         groups = _field(project, "entry-points", dict, file)
         for group in groups:
             if group == "hotcue" and isinstance(_field(groups, group, dict, file).get(self.game), dict):
@@ -72,7 +77,12 @@ class Reader:
         name = _field(project, "name", str, file) or folder.name
         mod = Mod(name, _field(project, "version", str, file) or "0", origin, folder)
         requires = map(str, _field(project, "dependencies", list, file))
-        return self._packaged(mod, file, groups, requires, [folder / "src", folder], None)
+        manifest = self._packaged(mod, file, groups, requires, [folder / "src", folder], None)
+        for module in () if self.claims(groups) else manifest.modules:
+            if peek.has_factory(manifest, module):
+                fix = f'Under [project.entry-points."hotcue.{self.game}"], write name = "{module}".'
+                raise HotcueError(f"{module} has a CreateInstance, and no entry point names it. {fix}", file)
+        return manifest
 
     def distribution(self, info: DistInfo, origin: Origin) -> Manifest:
         site, source = info.site, info.site / info.name

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+from unicodedata import normalize
 
 Origin = Literal["stock", "installed", "folder"]
 LAYERS = {"stock": -2, "installed": -1, "folder": 0}
@@ -64,4 +65,5 @@ class Manifest:
 
 def canonical(name: str) -> str:
     """A name as pip compares it. `packaging.utils` has this, and takes 20 ms to import."""
-    return _SEPARATORS.sub("-", name).lower()
+    # macOS writes the accents in file names as separate characters.
+    return _SEPARATORS.sub("-", name if name.isascii() else normalize("NFC", name)).lower()

@@ -16,6 +16,10 @@ def wraps(manifest: Manifest, provider: Provider) -> bool:
     return re.search(takes_one, _source(manifest, provider.module)) is not None
 
 
+def has_factory(manifest: Manifest, module: str) -> bool:
+    return b"CreateInstance" in _source(manifest, module)
+
+
 def helpers(manifests: Iterable[Manifest]) -> set[str]:
     """The loose modules that have no factory and that others import: libraries, and not mistakes."""
     dropped = [manifest for manifest in manifests if manifest.mod.origin == "folder"]
@@ -23,7 +27,7 @@ def helpers(manifests: Iterable[Manifest]) -> set[str]:
         name
         for manifest in dropped
         for name in manifest.behaviors
-        if not manifest.mod.version and b"CreateInstance" not in _source(manifest, name)
+        if not manifest.mod.version and not has_factory(manifest, name)
     }
     if not suspects:
         return suspects
