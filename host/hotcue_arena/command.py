@@ -1,28 +1,33 @@
 """Adds `hotcue demo`. Every host imports this module, so the game is imported only when it is played."""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from hotcue_host.hooks import hookimpl
 
+if TYPE_CHECKING:
+    from click import Group
+
 
 @hookimpl
-def hotcue_cli(app: Any) -> None:
-    from typer import Option
+def hotcue_cli(app: Group) -> None:
+    import click
 
-    def demo(
-        headless: Annotated[bool, Option("--headless", help="No window: a bot plays.")] = False,
-        frames: Annotated[int | None, Option(min=0, help="Stop after this many, at 60 a second.")] = None,
-        seed: Annotated[int | None, Option(help="By default 0 when headless, else random.")] = None,
-        mods: Annotated[
-            list[Path] | None, Option(exists=True, file_okay=False, help="A mods folder. Repeatable.")
-        ] = None,
-        screenshot: Annotated[Path | None, Option(dir_okay=False, help="Save the last frame here.")] = None,
-        swarm: Annotated[int, Option(min=0, help="Add a harmless crowd of this size.")] = 0,
-    ) -> None:
+    count = click.IntRange(0)
+    folder = click.Path(exists=True, file_okay=False, path_type=Path)
+    file = click.Path(dir_okay=False, path_type=Path)
+
+    @app.command()
+    @click.option("--headless", is_flag=True, help="No window: a bot plays.")
+    @click.option("--frames", type=count, metavar="N", help="Stop after this many, at 60 a second.")
+    @click.option("--seed", type=int, metavar="N", help="By default 0 when headless, else random.")
+    @click.option("--mods", type=folder, multiple=True, help="A mods folder. Repeatable.")
+    @click.option("--screenshot", type=file, help="Save the last frame here.")
+    @click.option("--swarm", type=count, default=0, metavar="N", help="Add a harmless crowd of this size.")
+    def demo(headless: bool, **options: Any) -> None:
         """Play the arena. Edit a behavior or a data file meanwhile, and save."""
         from .demo import Demo
 
-        Demo(frames, seed, mods or [], screenshot, swarm).run(headless)
-
-    app.command()(demo)
+        Demo(**options).run(headless)

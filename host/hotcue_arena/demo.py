@@ -33,7 +33,7 @@ NO_PYGAME = "pygame-ce is not installed (pip install pygame-ce)"
 class Demo:
     frames: int | None
     seed: int | None
-    mods: list[Path]
+    mods: tuple[Path, ...]
     screenshot: Path | None
     swarm: int
 
@@ -48,7 +48,7 @@ class Demo:
         elif obstacle := _why_no_window():
             print(f"No window: {obstacle}. A bot plays a short round instead.\n")
             self._play_headless(1200 if self.frames is None else self.frames)
-            replace(self, mods=[], swarm=0)._show_a_swap()
+            replace(self, mods=(), swarm=0)._show_a_swap()
         else:
             self._play_in_window()
 
@@ -101,7 +101,7 @@ class Demo:
                 source = stock.host.source("grunt").read_text("utf-8")
             copy = Path(folder, "grunt.py")
             copy.write_text(source, "utf-8")
-            with replace(self, mods=[Path(folder)])._open() as (arena, news):
+            with replace(self, mods=(Path(folder),))._open() as (arena, news):
                 arena.restart()
                 for _ in range(150):
                     arena.step(Input())
