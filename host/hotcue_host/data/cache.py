@@ -15,7 +15,7 @@ from msgspec import DecodeError, Raw, Struct, msgpack
 from .files import Files
 from .schema import Kind, Schema
 from .stamps import stamp_of
-from .state import Entry, Packed, State
+from .state import Entry, Packed, Slip, State
 
 #: With fewer entries than this, reading the files is quick and no cache is left lying about.
 WORTH_CACHING = 500
@@ -26,6 +26,7 @@ class _Stored(Struct, array_like=True):
     declared: dict[str, Kind]
     stamps: dict[str, int]
     includes: dict[str, dict[str, int]]
+    warnings: dict[str, list[Slip]]
     sheets: Raw
     files: Raw
     users: Raw
@@ -58,7 +59,7 @@ class Cache:
         if stored.signature != self._signature:
             return None
         state = State(self._mods, Schema(stored.declared))
-        state.stamps, state.includes = stored.stamps, stored.includes
+        state.stamps, state.includes, state.warnings = stored.stamps, stored.includes, stored.warnings
         state.sheets.packed = stored.sheets
         state.files.packed = stored.files
         state.users.packed = stored.users
@@ -70,10 +71,8 @@ class Cache:
             state.in_order(kind)
         entries = {kind: entries.pack() for kind, entries in state.entries.items()}
         indexes = state.sheets.pack(), state.files.pack(), state.users.pack()
-        stored = _Stored(
-            self._signature, state.schema.declared, state.stamps, state.includes, *indexes, entries
-        )
-        data = msgpack.encode(stored)
+        of_files = state.stamps, state.includes, state.warnings
+        data = msgpack.encode(_Stored(self._signature, state.schema.declared, *of_files, *indexes, entries))
         with suppress(OSError):  # a game installed read-only just loads more slowly
             if not self.path.parent.exists():
                 self.path.parent.mkdir(parents=True)

@@ -40,7 +40,9 @@ class Problem:
 def check(data: Database) -> list[Problem]:
     """An "error" for each reason that a file is refused, and a "warning" for each likely mistake."""
     problems = [
-        Problem("error", each.cause, each.file, each.line, data.mod_of(each.file)) for each in data.errors
+        Problem(severity, each.cause, each.file, each.line, data.mod_of(each.file))
+        for severity, found in (("error", data.errors), ("warning", data.warnings))
+        for each in found
     ]
     for kind in data.kinds():
         entries = [data.entry(kind, id) for id in data.ids(kind)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -56,8 +57,10 @@ class Database:
         self._loader = Loader(Files(roots, formats), kinds or {})
         self._overrides = Overrides(self._loader)
         self._listeners: Listeners[Changes] = Listeners()
+        self._file_listeners: Listeners[list[StrPath] | None] = Listeners()
         self._loader.load(cache)
-        self._reported = set(map(str, self.errors))
+        self._reported: set[str] = set()
+        self._new_errors()
 
     @property
     def _state(self) -> State:
@@ -69,6 +72,11 @@ class Database:
     def errors(self) -> tuple[HotcueError, ...]:
         """Why files are being refused now."""
         return self._loader.errors
+
+    @property
+    def warnings(self) -> list[HotcueError]:
+        """Slips that a format found in files that load all the same. Each is logged once."""
+        return [HotcueError(*slip) for slips in self._state.warnings.values() for slip in slips]
 
     @property
     def roots(self) -> list[Root]:
@@ -135,22 +143,29 @@ class Database:
         """Call `listener` after each transaction that changes an entry. Returns what ends that."""
         return self._listeners.add(listener)
 
+    def on_files(self, listener: Callable[[list[StrPath] | None], object]) -> Callable[[], None]:
+        """Call `listener` with the files of each refresh, data or not, or None if any may have changed."""
+        return self._file_listeners.add(listener)
+
     def guard(self, guard: Guard) -> None:
         """Let `guard` refuse edits and overrides. It is not asked when the roots change."""
         self._loader.guards.append(guard)
 
     def refresh(self, changed: Iterable[StrPath] | None = None) -> Changes:
         """Take in edits to the `changed` files and folders, or look at every file."""
-        loader = self._loader
-        return self._announce(
-            loader.update(loader.outdated() if changed is None else loader.affected(changed))
-        )
+        loader, paths = self._loader, None if changed is None else list(changed)
+        before = loader.update(loader.outdated() if paths is None else loader.affected(paths))
+        self._file_listeners.tell(paths)
+        return self._announce(before)
 
     def set_roots(self, roots: Iterable[Root | StrPath]) -> Changes:
         """Add, remove or reorder roots, as when a mod comes or goes."""
         files = Files(roots, self._loader.files.formats.values())
-        unchanged = list(files.mods.items()) == list(self._state.mods.items())
-        return Changes() if unchanged else self._announce(self._loader.change_files(files))
+        if list(files.mods.items()) == list(self._state.mods.items()):
+            return Changes()
+        before = self._loader.change_files(files)
+        self._file_listeners.tell(None)
+        return self._announce(before)
 
     def declare(self, kind: str, declaration: Kind) -> Changes:
         """Add declarations. If the data does not fit them this raises, and nothing changes."""
@@ -187,12 +202,17 @@ class Database:
                 entries[key] = names
                 added.update(() if old else [key])
                 removed.update(() if new else [key])
-        errors = tuple(error for error in self.errors if str(error) not in self._reported)
-        self._reported = set(map(str, self.errors))
-        changes = Changes(entries, frozenset(added), frozenset(removed), errors)
+        changes = Changes(entries, frozenset(added), frozenset(removed), self._new_errors())
         if changes:
             self._listeners.tell(changes)
         return changes
+
+    def _new_errors(self) -> tuple[HotcueError, ...]:
+        reported, self._reported = self._reported, set(map(str, (*self.errors, *self.warnings)))
+        for warning in self.warnings:
+            if str(warning) not in reported:
+                logging.getLogger("hotcue.data").warning("%s", warning)
+        return tuple(error for error in self.errors if str(error) not in reported)
 
 
 def _shape(entry: Entry | None) -> object:

@@ -218,11 +218,14 @@ class Draft(Layers):
         old = state.sheets.pop(path, None)
         state.stamps.pop(path, None)
         state.includes.pop(path, None)
+        state.warnings.pop(path, None)
         state.unsorted.update(
             each.kind for each in (old, sheet) if each and each.root and _listing(old) != _listing(sheet)
         )
         if sheet:
             state.sheets[path] = sheet
+        if sheet and sheet.warnings:
+            state.warnings[path] = sheet.warnings
         if sheet and sheet.root:
             state.stamps[path] = sheet.stamps.get(path, RECENT)
             if includes := {other: stamp for other, stamp in sheet.stamps.items() if other != path}:

@@ -91,7 +91,8 @@ class Files:
         except Invalid as error:
             raise HotcueError(error.cause, *line_at(document.lines, error.keys, path)) from None
         order = (bool(folders), name, len(labels), path)
-        return Sheet(root, document.kind or source.kind, order, parts, source.stamps)
+        slips = [(each.cause, each.file or path, each.line) for each in document.warnings]
+        return Sheet(root, document.kind or source.kind, order, parts, source.stamps, slips)
 
     def _parse(self, source: Source) -> Document:
         format = self.formats.get(source.path.suffix.lower())
@@ -127,7 +128,9 @@ def plain(value: Any, keys: Keys = ()) -> Any:
     if isinstance(value, bool) or value is None:
         return value
     if isinstance(value, (int, float)):
-        if value != value or (isinstance(value, int) and value.bit_length() > 63):
+        if value != value:
+            raise Invalid("NaN is not a number; give one, or leave the value out", keys)
+        if isinstance(value, int) and value.bit_length() > 63:
             raise Invalid("this is not a number that fits in 64 bits; put it in quotes if it is text", keys)
         return float(value) if isinstance(value, float) else int(value)
     if isinstance(value, (datetime.date, datetime.time)):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -34,6 +34,8 @@ class Document:
     written: Mapping[Keys, str] = field(default_factory=dict)
     #: Why a value cannot be trusted. An error, unless it is declared as text or a list.
     doubts: Mapping[Keys, str] = field(default_factory=dict)
+    #: Slips that do not stop the file from loading.
+    warnings: Sequence[HotcueError] = ()
 
 
 @dataclass

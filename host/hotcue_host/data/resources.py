@@ -50,7 +50,10 @@ class Resource(Generic[T]):
 
 
 class Resources(Generic[T]):
-    """A cache of what `load` makes of files. `unload` is given each value that is no longer in use."""
+    """A cache of what `load` makes of files. `unload` is given each value that is no longer in use.
+
+    It refreshes whenever `data` does, so under a host a saved asset is reloaded unasked.
+    """
 
     def __init__(
         self,
@@ -62,6 +65,7 @@ class Resources(Generic[T]):
         self._data, self._load, self._placeholder, self._unload = data, load, placeholder, unload
         self._loaded: dict[str, Resource[T]] = {}
         self._warned: set[str] = set()
+        data.on_files(self.refresh)
 
     def acquire(self, name: str) -> Resource[T]:
         """The asset at a path within the roots. Release it, or use it in a `with`."""

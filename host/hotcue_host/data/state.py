@@ -14,6 +14,8 @@ from .values import Frozen, Keys, freeze
 T = TypeVar("T")
 Key = tuple[str, str]
 """A kind and an id. Indexes write it as an address, `kind/id`."""
+Slip = tuple[str, str, int | None]
+"""A format's warning: the cause, file and line."""
 IN_MEMORY = ""
 """The root of overrides."""
 
@@ -58,6 +60,7 @@ class Sheet(Struct, array_like=True, gc=False):
     parts: dict[str, Part]
     #: Of the file and of all that it includes.
     stamps: dict[str, int] = {}
+    warnings: list[Slip] = []
 
 
 class Entry(Struct, array_like=True, frozen=True, gc=False):
@@ -138,6 +141,7 @@ class State:
         self.stamps: dict[str, int] = {}
         #: For a file that includes others, their stamps.
         self.includes: dict[str, dict[str, int]] = {}
+        self.warnings: dict[str, list[Slip]] = {}
         #: For an address, the sheets that speak of it, in load order.
         self.files: Packed[list[str]] = Packed(list[str])
         #: `Entry.uses`, the other way round.

@@ -41,12 +41,12 @@ class Tuning(Mapping[str, Any]):
         arguments: Iterable[str] = (),
     ) -> None:
         self._data = Database() if data is None else data
-        self._folder = None if folder is None else Path(folder)
         self._level: Key | None = None
         self._in_code: dict[str, Property] = {}
+        self._groups: dict[str, dict[str, Property]] = {}
         self._set: dict[str, dict[str, Any]] = {layer: {} for layer in LAYERS[1:]}
         self._arguments = dict(map(_argument, arguments))
-        self._saved = {"global": self._open("options.json")}
+        self._saved: dict[str, OptionsFile] = {}
         self._listeners: Listeners[frozenset[str]] = Listeners()
         self._layers: dict[str, dict[str, Any]] = {}
         self._values: dict[str, Any] = {}
@@ -55,7 +55,8 @@ class Tuning(Mapping[str, Any]):
         self.declarations: dict[str, Property] = {}
         #: Why values are being passed over, such as a saved option that is now out of range.
         self.errors: tuple[HotcueError, ...] = ()
-        self.set_profile(profile)
+        self.profile = profile
+        self.set_folder(folder)
         self._data.subscribe(self._data_changed)
         self._data.guard(self._objections)
 
@@ -117,6 +118,13 @@ class Tuning(Mapping[str, Any]):
         self._in_code[name] = declaration
         self._rebuild()
 
+    def declare_group(self, prefix: str, declarations: Mapping[str, Property]) -> None:
+        """Declare names under `prefix.`, in place of that group's last. Any other declaration wins."""
+        group = {f"{prefix}.{name}": declaration for name, declaration in declarations.items()}
+        if group != self._groups.get(prefix, {}):
+            self._groups[prefix] = group
+            self._rebuild()
+
     def set(self, name: str, value: Any, layer: str = "user") -> None:
         """A value that breaks its declaration raises. Only options outlast the process."""
         try:
@@ -134,6 +142,17 @@ class Tuning(Mapping[str, Any]):
             self._data.entry(*level)
         self._level, self._set["level"] = level, {}
         self._rebuild()
+
+    def set_arguments(self, arguments: Iterable[str]) -> None:
+        """Fill the command line layer from `name=value` texts, in place of all that it held."""
+        self._arguments, self._set["command line"] = dict(map(_argument, arguments)), {}
+        self._rebuild()
+
+    def set_folder(self, folder: str | os.PathLike[str] | None) -> None:
+        """Load the options that are saved in `folder`, and save them there from now on."""
+        self._folder = None if folder is None else Path(folder)
+        self._saved["global"] = self._open("options.json")
+        self.set_profile(self.profile)
 
     def set_profile(self, profile: str) -> None:
         self.profile = profile
@@ -182,6 +201,11 @@ class Tuning(Mapping[str, Any]):
             for keys, value in leaves(table):
                 yield ".".join(keys), ".".join((TUNING, *keys)), value
 
+    def place(self, name: str) -> tuple[Any, ...]:
+        """The file and line that last set `name`, as far as it has them."""
+        places = [place() for _, other, _, place in self._candidates() if other == name]
+        return places[-1] if places else ()
+
     def _candidates(self) -> Iterator[tuple[str, str, Any, Callable[[], tuple[Any, ...]]]]:
         """Layer, name, value, and a function that gives its file and line."""
         data = self._data
@@ -211,7 +235,8 @@ class Tuning(Mapping[str, Any]):
 
     def _rebuild(self) -> None:
         errors = [file.error for file in self._saved.values() if file.error]
-        self.declarations = dict(self._in_code)
+        self.declarations = {name: each for group in self._groups.values() for name, each in group.items()}
+        self.declarations |= self._in_code
         for name, table in self._data.table(OPTIONS).items():
             try:
                 self.declarations[name] = parse(Option, table)

@@ -105,6 +105,13 @@ def test_the_json_form_is_the_same(tree):
         assert data["levels", name[:3]] == EXPECTED
 
 
+def test_a_wrong_type_in_the_json_form_names_its_line(tree):
+    text = '{"width": 1.0, "height": "1", "tilewidth": 8, "tileheight": 8, "layers": [\n%s]}'
+    assert tree.load({"game/levels/one.tmj": text % ""})["levels", "one"]["height"] == 1
+    layer = '{"type": "objectgroup", "objects": [\n{"x": "n/a"}]}'
+    assert "line 3: not as Tiled writes it" in tree.error({"game/levels/one.tmj": text % layer})
+
+
 def test_an_edited_template_reloads_the_map(tree):
     data = tree.load(level(TMX.format(data=CSV)))
     data.refresh(tree.write({"game/levels/door.tx": DOOR.replace("door", "gate")}))

@@ -23,12 +23,16 @@ _TOML = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _JSON = re.compile(rf"(?P<key>{_STRING})(?P<assigned>\s*+:)?|(?P<open>[\[{{])|(?P<close>[\]}}])")
+_FENCE = ("```", "Remove the ``` lines around the text")
 _JSON_HINTS = (
+    _FENCE,
+    (r"\s*\Z", "The file is empty, or stops short"),
     (r"//|/\*|#", "JSON has no comments"),
     (r",?\s*[\]}]", "JSON allows no comma after the last item"),
     (r"['\u2018\u201c\u201d]", 'JSON needs straight double quotes (")'),
 )
 _TOML_HINTS = (
+    _FENCE,
     (r"=\s*[-+]?\d+,\d", "Write a decimal point, not a comma"),
     (r"=\s*(True|False|TRUE|FALSE)\b", "Write true and false in lower case"),
     (r"[\u2018\u201c\u201d]", 'Use straight quotes (")'),

@@ -4,19 +4,21 @@ The usual parser opens templates and tilesets by itself, wherever they are, and 
 file comes through `Source`, so that it is watched, cached and kept inside the mod.
 """
 
-from __future__ import annotations
-
 import base64
+import re
 import struct
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, Required, TypedDict
 from xml.parsers import expat
+
+import msgspec
 
 from ...errors import HotcueError
 from .. import limits
 from ..formats import Document, Source
+from ..state import line_at
 from ..values import Keys
 from .nested import parse_json
 
@@ -26,6 +28,61 @@ _MEASURES = ("x", "y", "width", "height", "rotation", "offsetx", "offsety")
 _LAYERS = {"layer": "tilelayer", "objectgroup": "objectgroup", "group": "group"}
 _SHAPES = ("point", "ellipse", "polygon", "polyline", "text", "gid")
 _SIZES = {"width": "width", "height": "height", "tile_width": "tilewidth", "tile_height": "tileheight"}
+
+
+class _Property(TypedDict):
+    name: str
+    type: NotRequired[str]
+    value: NotRequired[Any]
+
+
+class _Point(TypedDict):
+    x: float
+    y: float
+
+
+class _Element(TypedDict, total=False):
+    """The types of what is read from a map, layer, object or tileset in the JSON form."""
+
+    name: str
+    id: int
+    gid: int
+    x: float
+    y: float
+    offsetx: float
+    offsety: float
+    rotation: float
+    properties: list[_Property]
+
+
+class _Object(_Element, total=False):
+    width: float
+    height: float
+    polygon: list[_Point]
+    polyline: list[_Point]
+
+
+class _Layer(_Element, total=False):
+    type: Required[str]
+    width: int
+    height: int
+    data: str | list[int]
+    objects: list[_Object]
+    layers: "list[_Layer]"
+
+
+class _Tileset(_Element):
+    firstgid: int
+
+
+class _File(_Element, total=False):
+    width: int
+    height: int
+    tilewidth: int
+    tileheight: int
+    layers: list[_Layer]
+    tilesets: list[_Tileset]
+    object: _Object
 
 
 def read_map(source: Source) -> Document:
@@ -98,7 +155,8 @@ def _with_properties(values: Node, *owners: Node) -> Node:
             raise HotcueError(
                 f"the custom property {name!r} hides Tiled's own; rename it", line=each.get("line")
             )
-        custom[name] = float(each["value"]) if each.get("type") == "float" else each.get("value", "")
+        value = each.get("value", "")
+        custom[name] = float(value) if each.get("type") == "float" and type(value) is int else value
     return values | custom
 
 
@@ -126,16 +184,31 @@ def _tiles(layer: Node) -> list[list[int]]:
 def _load(source: Source, path: Path) -> Node:
     text = source.text(path)
     try:
-        if text.lstrip().startswith("<"):
-            return _from_xml(text)
-        node, lines = parse_json(text)
-        for key in ("properties", "layers"):
-            for index, each in enumerate(node.get(key, ())):
-                each["line"] = lines.get((key, str(index)), 1)
-        return dict(node)
+        return _from_xml(text) if text.lstrip().startswith("<") else _from_json(text)
     except HotcueError as error:
         error.file = str(source.path.parent / path)
         raise
+
+
+def _from_json(text: str) -> Node:
+    node, lines = parse_json(text)
+    try:
+        node = _overlaid(node, msgspec.convert(node, _File, strict=False))
+    except msgspec.ValidationError as error:
+        keys = tuple(re.findall(r"\w+", str(error).partition(" - at ")[2]))
+        raise HotcueError(f"not as Tiled writes it: {error}", line=line_at(lines, keys, "")[1]) from None
+    for key in ("properties", "layers"):
+        for index, each in enumerate(node.get(key, ())):
+            each["line"] = lines.get((key, str(index)), 1)
+    return dict(node)
+
+
+def _overlaid(whole: Any, checked: Any) -> Any:
+    """`checked`, with what the check left out of `whole` put back."""
+    if isinstance(checked, dict):
+        return whole | {key: _overlaid(whole[key], value) for key, value in checked.items()}
+    is_nested = isinstance(checked, list) and checked and isinstance(checked[0], dict)
+    return list(map(_overlaid, whole, checked)) if is_nested else checked
 
 
 def _from_xml(text: str) -> Node:
