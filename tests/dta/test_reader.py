@@ -121,10 +121,22 @@ def test_directives(text, result):
     assert flat(dta.parse(text)) == result
 
 
-def test_likely_slips_are_warned_of():
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("#define A (2)", "redefined"),
+        ("// note", "comments start with ;"),
+        ("(hp 5;note\n)", "space before the ;"),
+        ("(speed 1,5)", "decimal point"),
+        ("(flies false)", "TRUE or FALSE"),
+        ("(name \u201cRat\u201d)", "straight quotes"),
+        ("(hp\xa05)", "special space"),
+    ],
+)
+def test_likely_slips_are_warned_of(text, words):
     reader = dta.Reader()
-    reader.parse("#define A (1)\n#define A (1)\n#define A (2)\n// note")
-    assert [warning.line for warning in reader.warnings] == [3, 4]
+    reader.parse(f"#define A (1) #define A (1) '1,5' \"//\xa0\" a;b falsetto\n{text}")
+    assert [(warning.line, words in warning.cause) for warning in reader.warnings] == [(2, True)]
 
 
 def test_includes_are_relative_read_once_and_keep_their_places(files):
@@ -145,16 +157,22 @@ def test_includes_are_relative_read_once_and_keep_their_places(files):
 
 
 def test_a_missing_include_is_an_error_unless_lenient(files):
-    files({"main.dta": "(a)\n#merge gone.dta"})
+    files({"mod/main.dta": "(a)\n#merge gone.dta\n#include ../above.dta", "above.dta": "(b)"})
     with pytest.raises(HotcueError, match=r"main.dta, line 2: there is no file gone.dta"):
-        dta.read("main.dta")
+        dta.read("mod/main.dta")
     reader = dta.Reader(lenient=True)
-    assert flat(reader.read("main.dta")) == "(a)"
-    assert len(reader.warnings) == 1
+    assert flat(reader.read("mod/main.dta")) == "(a)"
+    assert [warning.line for warning in reader.warnings] == [2, 3]
+
+
+def test_a_large_include_is_no_explosion(files, monkeypatch):
+    monkeypatch.setattr("hotcue_host.dta.reader.MAX_EXPANSION", 100)
+    files({"main.dta": "#include table.dta", "table.dta": "(row 1) " * 500})
+    assert len(dta.read("main.dta")) == 500
 
 
 @pytest.mark.parametrize("directive", ["#include", "#include_opt", "#merge"])
-@pytest.mark.parametrize("path", ["../other.dta", "..\\other.dta", "{absolute}", "link.dta"])
+@pytest.mark.parametrize("path", ["../other.dta", "..\\other.dta", "{absolute}", "C:other.dta", "link.dta"])
 def test_includes_stay_inside_the_root(files, tmp_path, directive, path):
     target = path.format(absolute=tmp_path / "other.dta")
     files({"other.dta": "(a 1)", "mod/main.dta": f"{directive} '{target}'"})

@@ -65,6 +65,9 @@ CASES = r"""
 {func size ($a) mine} {size (1)} => mine
 {func f () func} {new Object f (who {sprint object})} {f who} => object
 {foreach $x (1 2 3) {+= $sum $x}} $sum => 6
+{set $a 4} {foreach $x ($a {+ $a 1} (z)) {set $s {sprint $s $x}}} $s => 045(z)
+{foreach_int $i 3 0 {set $s {sprint $s $i}}} $s => 0321
+{class A (peek $a)} {new A o (kept $a)} {do ($a 5) {sprint {o peek} {o kept}}} => 50
 {while {< {++ $i} 5} {+= $sum $i}} $sum => 10
 {set $a {array 2}} {set_elem $a 1 x} {push_back $a 5} {insert_elem $a 0 y} $a => (y 0 x 5)
 {set $a (1 2 3 4)} {remove_elem $a 2} {pop_back $a} {resize $a 3} $a => (1 3 0)

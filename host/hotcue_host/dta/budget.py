@@ -4,45 +4,57 @@ from __future__ import annotations
 
 import gc
 from sys import getrefcount
+from time import thread_time
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from .failures import ScriptError
 from .nodes import Array
 
-MAX_STEPS = 10_000_000
+MAX_STEPS = 30_000_000
+MAX_SECONDS = 2.0
 MAX_MEMORY = 128 << 20
 MAX_TEXT = 1_000_000
 ITEM_BYTES = 64
 _AUDIT_FLOOR = 256 << 10
+_STRIDE = 2000
 
 T = TypeVar("T")
 
 
 class Budget:
-    """Steps are counted, not timed, so that a script stops at the same command on every machine."""
+    """Each call from the game sets `spent` to 0. The tasks of one frame share their steps."""
 
     def __init__(self) -> None:
-        self.steps = MAX_STEPS
-        self._time: float | None = None
+        self.spent, self._stride = 0, _STRIDE
+        self._deadline = self._time = -1.0
         # By id. Strings, tuples and the like take no weak reference, so they are kept until an audit.
         self._watched = WeakValueDictionary[int, object]()
         self._kept: dict[int, object] = {}
         self._bytes, self._audit_at = 0, _AUDIT_FLOOR
 
     def step(self, count: int) -> None:
-        self.steps -= count
-        if self.steps < 0:
-            self.steps = MAX_STEPS
+        self._stride -= count
+        if self._stride < 0:
+            self._take_stock()
+
+    def _take_stock(self) -> None:
+        # Some steps take far longer than others, such as comparing long strings, so the clock counts too.
+        if not self.spent or self._deadline < 0:
+            self._deadline = thread_time() + MAX_SECONDS
+        self.spent, self._stride = self.spent + _STRIDE - self._stride, _STRIDE
+        if self.spent > MAX_STEPS or thread_time() > self._deadline:
+            self.spent = 0
             raise ScriptError(
-                f"stopped after {MAX_STEPS:,} steps in one call; is this loop endless? "
+                f"stopped at the limit of {MAX_STEPS:,} steps or {MAX_SECONDS:g} s; is this loop endless? "
                 "Long work goes in a thread_task, with {sleep 0} in the loop"
             )
 
     def woke(self, api: Any) -> None:
         """A task goes on. Only a wait that took time earns new steps."""
+        self._deadline = -1.0
         if api.time != self._time:
-            self._time, self.steps = api.time, MAX_STEPS
+            self._time, self.spent = api.time, 0
 
     def reserve(self, size: int) -> None:
         """Call before taking `size` bytes."""

@@ -11,6 +11,7 @@ from types import FrameType, TracebackType
 
 from ..errors import HotcueError, place, suggest
 from .nodes import NOWHERE, Place
+from .writer import brief
 
 
 class ScriptError(HotcueError):
@@ -40,14 +41,19 @@ def explain(error: Exception) -> None:
         error.add_note(_listed(calls))
 
 
+def nearest(name: object, known: Iterable[str]) -> str:
+    """`suggest`, kept quick and short however many and long the names that a script has made."""
+    return suggest(brief(name).strip('"'), [each[:70] for each in islice(known, 1000)])
+
+
 def no_member(owner: object, name: str) -> str:
     if owner is None:
         return f"{name!r} is no command here, and the game's API can only be used from a handler"
     public = [member for member in dir(owner) if not member.startswith("_")]
     if hasattr(owner, "__handlers__"):
         fields = [field for field in public if not callable(getattr(owner, field))]
-        return f"there is no property [{name}]. {suggest(name, fields)}"
-    return f"the game's API has no {name!r}. {suggest(name, public)}"
+        return f"there is no property [{name[:70]}]. {nearest(name, fields)}"
+    return f"the game's API has no {name[:70]!r}. {nearest(name, public)}"
 
 
 def _reworded(error: Exception) -> str:

@@ -11,7 +11,6 @@ from typing import Any
 from hotcue import GameAPI
 
 from ..errors import HotcueError
-from .budget import MAX_STEPS
 from .compiler import Program, compile_commands
 from .compiler.module import PRELUDE, too_nested
 from .compiler.survey import variable_name
@@ -136,7 +135,7 @@ class Interpreter:
     def _enter(self, thunk: Thunk, this: Object | None = None) -> Any:
         nested, self._running = self._running, True
         if not nested:
-            self._runtime.steps = MAX_STEPS
+            self._runtime.spent = 0
         try:
             return thunk(self._module["root"] if this is None else this, self.api)
         except Exception as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from operator import and_, or_, xor
 from typing import Any, TypeVar
@@ -121,12 +121,11 @@ class Library(Budget):
 
     @command()
     def sprint(self, *values: object) -> str:
-        return self._joined(show(value, MAX_TEXT) for value in values)
+        return self._joined(map(self._shown, values))
 
     @command()
     def sprintf(self, pattern: object, *values: object) -> str:
-        pieces = _formatted(text(pattern), list(values))
-        return self._joined(pieces)
+        return self._joined(self._formatted(text(pattern), list(values)))
 
     @command()
     def symbol(self, value: object) -> str:
@@ -159,7 +158,27 @@ class Library(Budget):
     def fail(self, *values: object) -> None:
         raise ScriptError(self.sprint(*values)[:2000] or "failed")
 
-    def _joined(self, pieces: Any) -> str:
+    def _shown(self, value: object) -> str:
+        shown = show(value, MAX_TEXT)
+        self.step(4 if isinstance(value, str) else 4 * len(shown))
+        return shown
+
+    def _formatted(self, pattern: str, values: list[object]) -> Iterator[str]:
+        end = 0
+        for match in _FORMAT.finditer(pattern):
+            yield pattern[end : match.start()]
+            spec, letter, end = match[0], match[1], match.end()
+            if spec == "%%":
+                yield "%"
+            elif not letter or letter not in "sdixXfeEgG":
+                raise ScriptError(f"{spec[:20]} is no format; use %s, %d, %x, %f, %e, %g or %%")
+            elif not values:
+                raise ScriptError(f"no value is left for {spec[:20]} in {brief(pattern)}")
+            else:
+                yield spec % (self._shown if letter == "s" else integer if letter in "dixX" else number)(values.pop(0))
+        yield pattern[end:]
+
+    def _joined(self, pieces: Iterable[str]) -> str:
         kept, length = [], 0
         for piece in pieces:
             kept.append(piece)
@@ -266,21 +285,3 @@ def _random(api: Any) -> Any:
     if api is None:
         raise ScriptError("random numbers come from the game's API, which can only be used from a handler")
     return api.random
-
-
-def _formatted(pattern: str, values: list[object]) -> Any:
-    end = 0
-    for match in _FORMAT.finditer(pattern):
-        yield pattern[end : match.start()]
-        spec, letter, end = match[0], match[1], match.end()
-        if spec == "%%":
-            yield "%"
-        elif not letter or letter not in "sdixXfeEgG":
-            raise ScriptError(f"{spec} is no format; use %s, %d, %x, %f, %e, %g or %%")
-        elif not values:
-            raise ScriptError(f"no value is left for {spec} in {brief(pattern)}")
-        elif letter == "s":
-            yield spec % show(values.pop(0), MAX_TEXT)
-        else:
-            yield spec % (integer if letter in "dixX" else number)(values.pop(0))
-    yield pattern[end:]

@@ -8,7 +8,7 @@ from hotcue import listens, mark, next_frame, tunable, wait, wait_for
 
 from .nodes import wrap_int
 from .runtime import Runtime
-from .values import Keyword, Object, Progress, elem, equal, get, integer, number, text, truth
+from .values import Keyword, Object, Progress, counted, elem, equal, get, number, text, truth
 
 __all__ = [
     "Keyword",
@@ -16,10 +16,10 @@ __all__ = [
     "Object",
     "Progress",
     "Runtime",
+    "counted",
     "elem",
     "equal",
     "get",
-    "integer",
     "listens",
     "mark",
     "math",

@@ -10,6 +10,7 @@ from ..errors import HotcueError
 from .hints import split_hints
 from .nodes import Array, Symbol, Variable, placed, walk
 from .reader import Reader
+from .tokens import slip
 from .writer import brief, write
 
 Keys = tuple[str, ...]
@@ -28,8 +29,7 @@ def read_document(source: Source) -> Document:
     top = reader.read(source.path)
     for item, at in placed(top):
         if _key(item) is None:
-            hint = "comments start with ;" if str(item).startswith("//") else "write (name value)"
-            raise HotcueError(f"{brief(item)} has no name; {hint}", *at)
+            raise HotcueError(f"{brief(item)} has no name; {slip(item) or 'write (name value)'}", *at)
     converter = _Converter(str(source.path), int(source.id is None), _names_of_word_lists(top))
     values = converter.table(top.items, ())
     return Document(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..errors import HotcueError, suggest
 from ..text import decode
 from .nodes import MAX_DEPTH, NOWHERE, Array, Command, Place, Property, Symbol, placed, tag_of
-from .tokens import Token, atom, live, name_after, scan
+from .tokens import Token, atom, live, name_after, scan, slip
 
 MAX_BYTES = 32 << 20
 MAX_EXPANSION = 1_000_000  # Items, besides one for each character read.
@@ -109,6 +109,8 @@ class Reader:
                 if token[0] == "'":
                     quoted_head.add(id(array))
             else:
+                if token[0] not in "\"'" and (fix := slip(token)) and token not in self.macros:
+                    self.warnings.append(HotcueError(f"{token[:40]!r} is read as one word; {fix}", *at))
                 self._add(atom(token, at), at, array, len(outer))
         if directive:
             raise _no_body(directive, at)
@@ -118,11 +120,8 @@ class Reader:
         return top
 
     def _add(self, value: object, at: Place, array: Array, depth: int) -> None:
-        if type(value) is Symbol:
-            if macro := self.macros.get(value):
-                return self._splice(macro, at, array, depth)
-            if value.startswith("//"):
-                self.warnings.append(HotcueError("// is a symbol, not a comment; comments start with ;", *at))
+        if type(value) is Symbol and (macro := self.macros.get(value)):
+            return self._splice(macro, at, array, depth)
         array.items.append(value)
         array.places.append(at)
 

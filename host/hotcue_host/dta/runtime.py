@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from hotcue import Action, Event, GameAPI, Ref
 
-from ..errors import closest, suggest
-from .budget import ITEM_BYTES, MAX_STEPS
-from .failures import ScriptError, no_member
+from ..errors import closest
+from .budget import ITEM_BYTES
+from .failures import ScriptError, nearest, no_member
 from .library import Library, command
 from .nodes import Array, Command, Property, Variable
 from .values import (
@@ -106,9 +106,7 @@ class Runtime(Library):
         name = name if inner_name is None else inner_name
         found = self.module["objects"].get(name) if isinstance(name, str) else name
         if found is None:
-            raise ScriptError(
-                f"there is no object {brief(name)}. {suggest(str(name), self.module['objects'])}"
-            )
+            raise ScriptError(f"there is no object {brief(name)}. {nearest(name, self.module['objects'])}")
         return found
 
     @command(gives="int")
@@ -182,7 +180,7 @@ class Runtime(Library):
 
     def deliver(self, behavior: Any, event: Event) -> Any:
         """Give an event to the handler of its name. Parameters take the payload by name, or else in order."""
-        self.steps, payload = MAX_STEPS, event.payload
+        self.spent, payload = 0, event.payload
         name = event.name if is_field(event.name) and event.name in behavior.__handlers__ else "OnEvent"
         if (parameters := behavior.__handlers__.get(name)) is None:
             return None
@@ -195,7 +193,7 @@ class Runtime(Library):
             args = list(payload.values())
         else:
             missing = next(parameter for parameter in parameters if parameter not in offered)
-            raise ScriptError(f"the event {name!r} has no field for ${missing}. {suggest(missing, payload)}")
+            raise ScriptError(f"the event {name!r} has no field for ${missing}. {nearest(missing, payload)}")
         return self.launch(behavior._api, self._handle(behavior, behavior._api, name, tuple(args)))
 
     def use(self, member: Any, *given: Any) -> Any:
@@ -208,11 +206,11 @@ class Runtime(Library):
         return member(*args, **keywords)
 
     def _is_function(self, name: str) -> bool:
-        return len(name) < 1000 and (f"func_{identifier(name)}" in self.module or name in builtins())
+        return name in self.module["__funcs__"] or name in builtins()
 
     def _call(self, name: str, this: Object, api: Any, args: tuple[Any, ...]) -> Any:
-        if function := self.module.get(f"func_{identifier(name)}"):
-            return function(this, api, *_enough(name, self.module["__funcs__"][name], args))
+        if (parameters := self.module["__funcs__"].get(name)) is not None:
+            return self.module[f"func_{identifier(name)}"](this, api, *_enough(name, parameters, args))
         if builtin := builtins().get(name):
             if not builtin.least <= len(args) <= builtin.most:
                 raise ScriptError(f"{name} cannot take {len(args)} arguments")
@@ -233,7 +231,7 @@ class Runtime(Library):
         if message == "name":
             return receiver._name
         known = filter(is_field, [*receiver.__handlers__, *vars(receiver)])
-        raise ScriptError(f"{brief(receiver)} has no handler {brief(message)}. {suggest(message, known)}")
+        raise ScriptError(f"{brief(receiver)} has no handler {brief(message)}. {nearest(message, known)}")
 
     def _member(self, api: Any, name: str, given: tuple[Any, ...]) -> Any:
         if not _is_member(api, name):

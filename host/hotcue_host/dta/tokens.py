@@ -17,6 +17,16 @@ _NUMBER = re.compile(
     r"([-+]?)(?:0(?=[0-9]))*+([0-9]++)|(0x[0-9a-fA-F]+)|([-+]?[0-9]*\.[0-9]*)([eE][-+]?[0-9]+)?"
 )
 _PLAIN_WORD = re.compile(rf"(?![;\"']|/\*|[#$].)[^{_ENDS}]+")
+# Words that the rules make symbols, though whoever typed them meant something else.
+_SLIPS = (
+    (r"//", "comments start with ;"),
+    (r"(?:[-+]?\.?[0-9][0-9.]*|\$\w+);", "put a space before the ; of a comment"),
+    (r"[-+]?\.?[0-9][0-9.]*,", "a decimal point is a dot, and only spaces separate items"),
+    (r"(?:[Tt]rue|[Ff]alse)\Z", "write TRUE or FALSE"),
+    (r"[\u201c-\u201e]", 'strings take straight quotes: "'),
+    (r".*[\xa0\u2000-\u200b\u202f\u3000\ufeff]", "replace the special space in it with a plain one"),
+)
+_SLIP = re.compile("|".join(f"({pattern})" for pattern, _ in _SLIPS))
 UNHANDLED = "kDataUnhandled"
 
 Token = tuple[str, Place]
@@ -82,6 +92,12 @@ def atom(token: str, at: Place) -> int | float | str | Variable | None:
     elif first in "0123456789+-." and (number := _NUMBER.fullmatch(token)):
         return _number(number, at)
     return None if token == UNHANDLED else Symbol(token)
+
+
+def slip(word: object) -> str | None:
+    """The likely fix, if `word` looks like a mistake."""
+    match = _SLIP.match(word) if isinstance(word, str) else None
+    return match and _SLIPS[(match.lastindex or 1) - 1][1]
 
 
 def is_plain_word(text: str) -> bool:

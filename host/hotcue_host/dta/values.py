@@ -10,8 +10,7 @@ from typing import Any, ClassVar
 
 from hotcue import Action, Event, Ref, Script
 
-from ..errors import suggest
-from .failures import ScriptError, no_member
+from .failures import ScriptError, nearest, no_member
 from .nodes import Array
 from .writer import brief
 
@@ -28,7 +27,6 @@ class Object:
     _name = ""
     _deleted = False
 
-    @property
     def __dta_name__(self) -> str:
         return self._name
 
@@ -80,6 +78,8 @@ class Progress(Action[float]):
 
 def identifier(name: str) -> str:
     """`name`, fit to end a Python identifier."""
+    if name.isascii() and name.isidentifier():
+        return name
     return re.sub(r"\W", lambda match: f"_x{ord(match[0]):x}_", name, flags=re.ASCII)
 
 
@@ -99,6 +99,11 @@ def integer(value: Any) -> int:
     if type(value) is int or isinstance(value, Integral):
         return int(value)
     raise ScriptError(f"{brief(value)} is not an int")
+
+
+def counted(start: object, end: object) -> range:
+    first, limit = integer(start), integer(end)
+    return range(first, limit, 1 if first <= limit else -1)
 
 
 def text(value: object) -> str:
@@ -178,5 +183,5 @@ def get(value: Any, *path: Any) -> Any:
             value = fields[key]
         else:
             known = filter(is_field, fields)
-            raise ScriptError(f"{brief(value)} has no {brief(key)}. {suggest(str(brief(key)), known)}")
+            raise ScriptError(f"{brief(value)} has no {brief(key)}. {nearest(key, known)}")
     return value

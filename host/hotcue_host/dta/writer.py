@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -29,12 +28,19 @@ def show(value: object, limit: int) -> str:
     """`value` as a script prints it, cut off once it is longer than `limit`."""
     if isinstance(value, str):
         return str.__str__(value)
-    pieces, length = [], 0
-    for piece in _loose(value, 0):
-        pieces.append(piece)
-        length += len(piece)
-        if length > limit:
-            break
+    pieces: list[str] = []
+    length, opened = 0, [(enumerate([value]), "")]  # For each open array: what is left of it, and its closer.
+    while opened and length <= limit:
+        index, item = next(opened[-1][0], (None, None))
+        if index is None:
+            piece = opened.pop()[1]
+        elif isinstance(item, Array | list | tuple):
+            piece = _brackets(item)[0]
+            opened.append((enumerate(item if len(opened) <= MAX_DEPTH else ["..."]), _brackets(item)[1]))
+        else:
+            piece = _loose_atom(item)
+        pieces.append(" " * bool(index) + piece)
+        length += len(pieces[-1])
     return "".join(pieces)
 
 
@@ -63,10 +69,14 @@ def _exact(node: Any, depth: int, symbols: set[str]) -> str:
     parts = [_exact(item, depth + 1, symbols) for item in _items(node)]
     if isinstance(node, Property) and parts and isinstance(node[0], Symbol):
         parts[0] = _quoted_head(node, parts[0])
-    brackets = node.brackets if isinstance(node, Array) else "()"
+    brackets = _brackets(node)
     nests = any(isinstance(item, Array | list | tuple | Mapping) for item in _items(node))
     long = nests and sum(map(len, parts)) + len(parts) + 3 * depth > _WIDTH
     return brackets[0] + ("\n" + "   " * (depth + 1) if long else " ").join(parts) + brackets[1]
+
+
+def _brackets(array: object) -> str:
+    return array.brackets if isinstance(array, Array) else "()"
 
 
 def _quoted_head(path: Property, head: str) -> str:
@@ -105,20 +115,14 @@ def _float(number: float) -> str:
     return text if "." in text else text.replace("e", ".0e")
 
 
-def _loose(value: object, depth: int) -> Iterator[str]:
-    if isinstance(value, Array | list | tuple):
-        brackets = value.brackets if isinstance(value, Array) else "()"
-        yield brackets[0]
-        for index, item in enumerate(value if depth < MAX_DEPTH else islice(["..."], len(value))):
-            yield " " if index else ""
-            yield from _loose(item, depth + 1)
-        yield brackets[1]
-    elif isinstance(value, str):
-        yield value if is_plain_word(value) else _string(value)
-    elif isinstance(value, Real):
-        yield str(int(value)) if isinstance(value, Integral) else _float(float(value))
-    elif value is None or isinstance(value, Variable):
-        yield _exact_atom(value)
-    else:
-        # Never `repr`: it would show a script the insides of the game's objects.
-        yield getattr(value, "__dta_name__", None) or f"<{type(value).__name__}>"
+def _loose_atom(value: object) -> str:
+    if isinstance(value, str):
+        return value if is_plain_word(value) else _string(value)
+    if isinstance(value, int | Integral):
+        return str(int(value))
+    if isinstance(value, float | Real):
+        return _float(float(value))
+    if value is None or isinstance(value, Variable):
+        return _exact_atom(value)
+    # Never `repr`: it would show a script the insides of the game's objects.
+    return getattr(type(value), "__dta_name__", lambda value: "")(value) or f"<{type(value).__name__}>"

@@ -75,7 +75,7 @@ def new(body: Body, command: Command, used: bool) -> Value:
     if (base := word(command, 1)) not in body.program.classes:
         raise HotcueError(f"there is no class {base}. {suggest(base, body.program.classes)}", *command.at)
     name, entries = name_and_entries(command)
-    handlers, fields = members(entries)
+    handlers, fields = members(entries, of_new=True)
     cls = class_name(base)
     if handlers:
         label = identifier(name[0]) if isinstance(name[0], str) else ""

@@ -123,17 +123,17 @@ def foreach(body: Body, command: Command, used: bool) -> Value:
     variable, *rest = placed(command, 1)
     if counts and len(rest) < 2:
         raise HotcueError("foreach_int takes a variable, a start and an end, as in $i 0 10", *command.at)
-    sources = body.operands(rest[: 1 + counts])
-    items = (
-        f"range({', '.join(f'integer({end.text})' for end in sources)})"
-        if counts
-        else f"__dta__.each({listed(sources)})"
-    )
+    if counts:
+        items = f"counted({listed(body.operands(rest[:2]))})"
+    elif type(rest[0][0]) is Array:
+        items = f"[{listed(body.operands(placed(rest[0][0])))}]"
+    else:
+        items = f"__dta__.each({body.value(*rest[0]).text})"
     with (
         body.scoped(),
         body.block(f"for {body.bind(variable_name(*variable), 'int' if counts else 'any')} in {items}"),
     ):
-        count_steps(body, rest)
+        count_steps(body, rest[1 + counts :])
         body.run(rest[1 + counts :])
     return ZERO
 
@@ -152,9 +152,9 @@ def while_true(body: Body, command: Command, test: Item, negated: bool = False) 
 
 
 def count_steps(body: Body, items: list[Item]) -> None:
-    commands = sum(isinstance(inner, Command) for node, _ in items for inner in walk(node))
+    steps = 3 + sum(not isinstance(inner, Command) for node, _ in items for inner in walk(node))
     # Rounded up in a task: a swap finds its place by the text of statements, so this one should not vary.
-    body.emit(f"__dta__.step({(commands + 2) | 31 * body.in_task})")
+    body.emit(f"__dta__.step({steps | 63 * body.in_task})")
 
 
 def _is_binding(node: Any) -> bool:

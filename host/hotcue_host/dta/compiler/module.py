@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 from ...errors import HotcueError, closest
 from .. import prelude
-from ..budget import MAX_STEPS
 from ..nodes import NOWHERE, Array, Command, placed
 from ..values import LIFECYCLE, identifier
 from . import positions
@@ -129,7 +128,7 @@ def _entry(unit: Unit, handler: Routine, header: str, first: str) -> Lines:
         body.bind(parameter)
     if first:
         body.emit(first)
-    body.emit(f"__dta__.steps = {MAX_STEPS}")
+    body.emit("__dta__.spent = 0")
     body.run(handler.body)
     return body.function(header)
 

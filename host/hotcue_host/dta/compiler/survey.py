@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ...errors import HotcueError
+from ..hints import split_hints
 from ..nodes import Array, Command, Place, Property, Variable, placed, tag_of, walk
+from ..tokens import slip
 from ..values import LIFECYCLE, is_field
 from ..writer import brief
 
-MAX_NODES = 200_000
+MAX_NODES = 50_000
 ASSIGNING = ("set", "++", "--", "+=", "-=", "*=", "/=", "find_elem")
 RESERVED = ("this", "api")
 Item = tuple[Any, Place]
@@ -114,18 +116,21 @@ def routine(array: Array, start: int) -> Routine:
     return Routine(name, tuple(parameters), body, array.at)
 
 
-def members(entries: list[Item]) -> tuple[list[Routine], list[Array]]:
-    """The handlers and the properties of an object. As in any lookup, the first of a name is the one."""
+def members(entries: list[Item], of_new: bool = False) -> tuple[list[Routine], list[Array]]:
+    """The handlers and the properties of an object. As in any lookup, the first of a name is the one.
+
+    `(name $variable)` gives a property its value in `new`, and is a handler in a class.
+    """
     first: dict[str, Array] = {}
     for entry, at in entries:
         if not isinstance(name := tag_of(entry), str):
-            hint = "comments start with ;" if str(entry).startswith("//") else "write (name ...)"
+            hint = slip(entry) or "write (name ...)"
             raise HotcueError(f"{brief(entry)} is neither a property nor a handler; {hint}", *at)
         if not is_field(name) and name not in LIFECYCLE:
             raise HotcueError(f"a name cannot start with _, as {name} does", *at)
         first.setdefault(name, entry)
-    handlers = [routine(entry, 0) for entry in first.values() if _is_handler(entry)]
-    return handlers, [entry for entry in first.values() if not _is_handler(entry)]
+    handlers = {name: routine(entry, 0) for name, entry in first.items() if _is_handler(entry, of_new)}
+    return list(handlers.values()), [entry for name, entry in first.items() if name not in handlers]
 
 
 def name_and_entries(new: Command) -> tuple[Item, list[Item]]:
@@ -142,16 +147,9 @@ def _is_parameter_list(node: Any) -> bool:
     return type(node) is Array and all(isinstance(item, Variable) for item in node)
 
 
-def _is_handler(entry: Array) -> bool:
-    if entry[0] in LIFECYCLE or any(isinstance(item, Command | Property) for item in entry):
+def _is_handler(entry: Array, of_new: bool) -> bool:
+    script = Command | Property if of_new else Command | Property | Variable
+    if entry[0] in LIFECYCLE or any(isinstance(item, script) for item in entry):
         return True
-    return (
-        len(entry) > 1
-        and _is_parameter_list(entry[1])
-        and (len(entry[1]) > 0 or len(entry) > 2)
-        and not _hinted(entry)
-    )
-
-
-def _hinted(entry: Array) -> bool:
-    return tag_of(entry[-1]) in ("range", "step", "desc")
+    items = split_hints(entry)[0]
+    return bool(items) and _is_parameter_list(items[0]) and items != [Array()]
