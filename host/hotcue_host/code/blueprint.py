@@ -18,9 +18,18 @@ from .lint import check_api_calls
 from .loader import Loader
 from .source import Source, statements
 from .syntax import Function, assignments, last_name
+from .units import Package
 
 METHODS = {"Initialize": "self, api", "Run": "self, dt", "OnEvent": "self, event", "Shutdown": "self"}
-_OTHER_NAMES = {"update": "Run", "tick": "Run", "onupdate": "Run", "init": "Initialize", "start": "Initialize"}
+_OTHER_NAMES = {
+    "update": "Run",
+    "tick": "Run",
+    "onupdate": "Run",
+    "init": "Initialize",
+    "start": "Initialize",
+}
+# A provider, with its package. That is None for a module of the game itself.
+Offer = tuple[Provider, Package | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,40 +58,52 @@ class Tunable:
 
 
 class Blueprint:
-    def __init__(self, loader: Loader, provider: Provider, api_version: str | None, package: Any = None) -> None:
-        self.loader, self.provider = loader, provider
-        self.package = package or loader.locate(provider.module.partition(".")[0], provider.mod)
+    def __init__(self, loader: Loader, provider: Provider, package: Package | None) -> None:
+        self.loader, self.provider, self.package, self.offer = loader, provider, package, (provider, package)
+        if package is None and provider.mod.origin == "folder":
+            cause = f"{provider.behavior} names the module {provider.module}, which this mod does not have."
+            raise HotcueError(cause, provider.mod.location)
         self.module: ModuleType = (
             loader.import_unit(self.package, provider.module)
             if self.package
             else importlib.import_module(provider.module)  # Part of the game itself, and so never swapped.
         )
         self.file = self.module.__file__ or provider.module
-        self._check_version(api_version)
+        self._check_version(loader.catalog.api_version)
         self.factory = self._find_factory()
-        self.wraps = not _accepts(self.factory, 0) or (_accepts(self.factory, 1) and "inner" in _names(self.factory))
+        self.wraps = not _accepts(self.factory, 0) or (
+            _accepts(self.factory, 1) and "inner" in _names(self.factory)
+        )
         if self.wraps and not _accepts(self.factory, 1):
             cause = f"{provider.factory} takes no arguments, or one (`inner`) to wrap the behavior beneath."
             raise HotcueError(cause, *self.place_of(self.factory))
         self._forms: dict[type, Form] = {}
         self._apis: set[type] = set()
+        # For the swap layer: what it has worked out from this code, by class.
+        self.analyses: dict[type, Any] = {}
+
+    def stands_for(self, offer: Offer) -> bool:
+        provider, mine = offer[0], self.provider
+        return offer[1] is self.package and (provider.module, provider.factory) == (mine.module, mine.factory)
+
+    def nothing_beneath(self) -> HotcueError:
+        cause = (
+            f"{self.provider.factory} takes an argument, so it wraps another mod's {self.provider.behavior}, "
+            "and there is none. Install that mod, or take the argument away."
+        )
+        return HotcueError(cause, *self.place_of(self.factory))
 
     @property
     def sources(self) -> list[Source]:
         return self.package.sources if self.package else []
 
     def place_of(self, thing: Any) -> tuple[str, int]:
-        code = getattr(inspect.unwrap(getattr(thing, "__func__", thing)), "__code__", None)
-        if code:
-            return code.co_filename, code.co_firstlineno
-        for source in self.sources:
-            for node in statements(source.tree.body):
-                if isinstance(node, ast.ClassDef) and node.name == getattr(thing, "__name__", None):
-                    return source.filename, node.lineno
-        return self.file, 1
+        return self.loader.place_of(thing) or (self.file, 1)
 
     def _find_factory(self) -> Callable[..., Any]:
         name, found = self.provider.factory, self.module
+        if name != "CreateInstance" and not self.file.endswith(".py"):
+            raise HotcueError(f"only Python can have a factory of another name, such as {name}.", self.file)
         for part in name.split("."):
             found = getattr(found, part, None)  # type: ignore[assignment]
         if callable(found):
@@ -90,7 +111,9 @@ class Blueprint:
         own = {key: value for key, value in vars(self.module).items() if callable(value)}
         if near := _near(name, own):
             raise HotcueError(f"there is no {name}. Rename {near} to {name}.", *self.place_of(own[near]))
-        classes = [cls for cls in own.values() if isinstance(cls, type) and cls.__module__ == self.module.__name__]
+        classes = [
+            cls for cls in own.values() if isinstance(cls, type) and cls.__module__ == self.module.__name__
+        ]
         likely = next((cls for cls in classes if any(hasattr(cls, method) for method in METHODS)), None)
         fix = f"def {name}(): return {likely.__name__ if likely else 'MyBehavior'}()"
         raise HotcueError(f"there is no {name}. Add `{fix}` at the top level.", *self.place_of(likely))
@@ -101,7 +124,9 @@ class Blueprint:
             return
         from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-        lines = (n for s in self.sources for n, text in enumerate(s.lines, 1) if text.startswith("API_VERSION"))
+        lines = (
+            n for s in self.sources for n, text in enumerate(s.lines, 1) if text.startswith("API_VERSION")
+        )
         try:
             fits = SpecifierSet(str(wanted)).contains(api_version or "0", prereleases=True)
         except InvalidSpecifier:
@@ -133,12 +158,15 @@ class Blueprint:
             if method is not None:
                 self._check_method(name, method, instance)
         if (migrate := getattr(instance, "Migrate", None)) and not _accepts(migrate, 1):
-            raise HotcueError("Migrate has the wrong signature. Write `def Migrate(self, old)`.", *self.place_of(migrate))
+            raise HotcueError(
+                "Migrate has the wrong signature. Write `def Migrate(self, old)`.", *self.place_of(migrate)
+            )
         run, shutdown = methods["Run"], methods["Shutdown"]
         return Form(
             *(method is not None for method in methods.values()),
             run_takes_dt=_accepts(run, 1),
-            run_is_script=inspect.iscoroutinefunction(run) or inspect.iscoroutinefunction(run and inspect.unwrap(run)),
+            run_is_script=inspect.iscoroutinefunction(run)
+            or inspect.iscoroutinefunction(run and inspect.unwrap(run)),
             shutdown_takes_reason=_accepts(shutdown, 1),
             listens=getattr(methods["OnEvent"], "__hotcue_listens__", None),
         )  # type: ignore[misc]
@@ -181,7 +209,8 @@ class Blueprint:
     @cached_property
     def attributes(self) -> set[str]:
         """Every name that the package's code looks up."""
-        return {name for source in self.sources for code in source.codes.values() for name in code.co_names}
+        codes = (code for source in self.sources for code in source.codes.values())
+        return {name for code in codes if code.co_flags & inspect.CO_OPTIMIZED for name in code.co_names}
 
     @cached_property
     def own_fields(self) -> set[str]:
@@ -206,7 +235,9 @@ class Blueprint:
 
     def unknown_parameter(self, instance: Any, parameter: str) -> HotcueError:
         names = {*dir(instance), *self.own_fields}
-        known = [name for name in names if name[0] != "_" and not callable(getattr(type(instance), name, None))]
+        known = [
+            name for name in names if name[0] != "_" and not callable(getattr(type(instance), name, None))
+        ]
         cause = f"{self.provider.behavior} has no parameter {parameter!r}. {suggest(parameter, known)}"
         return HotcueError(cause, *self.place_of(type(instance)))
 

@@ -45,7 +45,9 @@ def check_api_calls(source: Source, api: type) -> None:
             method = getattr(api, name, None)
             returns = getattr(method, "__annotations__", {}).get("return", "")
             label = returns if isinstance(returns, str) else getattr(returns, "__name__", "")
-            if inspect.iscoroutinefunction(method) or label.rpartition(".")[2].startswith(("Awaitable", "Action")):
+            if inspect.iscoroutinefunction(method) or label.rpartition(".")[2].startswith(
+                ("Awaitable", "Action")
+            ):
                 raise _forgotten(source, call)
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 import importlib
+import inspect
 import linecache
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -22,7 +24,7 @@ from ..state.fingerprint import fingerprint, plain_name
 from ..state.image import Image
 from ..state.shapes import Layouts
 from .lint import check_scripts
-from .source import Source
+from .source import Source, statements
 from .units import Package, Unit
 
 
@@ -45,6 +47,8 @@ class Loader:
         self.prefix = f"_hotcue{id(self):x}_"
         self.packages: dict[Path, Package] = {}
         self.edits: dict[Path, bytes] = {}
+        # Earlier versions of files, which scripts or callbacks still run.
+        self.lingering: dict[Source, None] = {}
         # Every frame of a mod has this dict, and no other frame does.
         self.builtins: dict[str, Any] = vars(builtins) | {"__import__": self._import}
         self.on_new_package: Callable[[], None] = lambda: None
@@ -107,11 +111,29 @@ class Loader:
         return package and package.units.get(plain_name(name))
 
     def source_of(self, code: CodeType) -> Source | None:
-        for unit in self._by_file.get(code.co_filename, ()):
-            for source in (unit.source, *unit.lingering):
-                if source and (id(code) in source.codes or id(code) in source.variants):
-                    return source
+        for source in (*(unit.source for unit in self._by_file.get(code.co_filename, ())), *self.lingering):
+            if source and (id(code) in source.codes or id(code) in source.variants):
+                return source
         return None
+
+    def place_of(self, thing: Any) -> tuple[str, int] | None:
+        """Where a function or a class is defined."""
+        if code := getattr(inspect.unwrap(getattr(thing, "__func__", thing)), "__code__", None):
+            return code.co_filename, code.co_firstlineno
+        unit = self.unit_of({"__name__": getattr(thing, "__module__", "")})
+        if not (unit and unit.source):
+            return None
+        classes = (node for node in statements(unit.source.tree.body) if isinstance(node, ast.ClassDef))
+        return unit.source.filename, next((node.lineno for node in classes if node.name == thing.__name__), 1)
+
+    def in_use(self, blueprints: Iterable[Any]) -> set[Package]:
+        """The packages of these blueprints, and all that they import."""
+        found: set[Package] = set()
+        fresh = {blueprint.package for blueprint in blueprints} - {None}
+        while fresh:
+            found |= fresh
+            fresh = {library for package in fresh for library in package.imports} - found
+        return found
 
     def unload(self, package: Package) -> None:
         self.set_units(package, {})
@@ -186,7 +208,9 @@ class Loader:
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
-        importer = None if level or not globals else self._by_private.get(globals["__name__"].partition(".")[0])
+        importer = (
+            None if level or not globals else self._by_private.get(globals["__name__"].partition(".")[0])
+        )
         top, dot, rest = name.partition(".")
         if importer and top not in importer.located:
             own = top == importer.name and top not in sys.stdlib_module_names
@@ -205,7 +229,9 @@ class Loader:
         for unit in library.units.values():
             for scope in unit.defaults:
                 changed = unit.variables(scope).items()
-                unit.marks |= {(scope, name) for name, value in changed if unit.is_set(scope, name, value, layouts)}
+                unit.marks |= {
+                    (scope, name) for name, value in changed if unit.is_set(scope, name, value, layouts)
+                }
         load.libraries[library] = Image(library.modules, layouts)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
@@ -213,7 +239,9 @@ class Loader:
         package = self._by_private.get(top)
         if package is None:
             return None
-        stem = (package.path if rest or package.path.is_dir() else package.path.with_suffix("")).joinpath(*rest)
+        stem = (package.path if rest or package.path.is_dir() else package.path.with_suffix("")).joinpath(
+            *rest
+        )
         suffixes = [".py", *self._languages]
         files = [stem / f"__init__{suffix}" for suffix in suffixes]
         files += [stem.with_name(stem.name + suffix) for suffix in suffixes]

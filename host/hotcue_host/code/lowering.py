@@ -15,13 +15,25 @@ from .spilling import Spilling
 from .syntax import At, Function, Pause, changed, last_name, spell
 
 Block = list[ast.stmt]
-_COMPOUND = (ast.If, ast.While, ast.For, ast.AsyncFor, ast.With, ast.AsyncWith, ast.Try, ast.TryStar, ast.Match)
+_COMPOUND = (
+    ast.If,
+    ast.While,
+    ast.For,
+    ast.AsyncFor,
+    ast.With,
+    ast.AsyncWith,
+    ast.Try,
+    ast.TryStar,
+    ast.Match,
+)
 
 
 class Lowering:
     """Rewrites the statements of one scope. `routine_of` gives a function's steps, if it can be suspended."""
 
-    def __init__(self, routine_of: Callable[[Function], Routine | None], routine: Routine | None = None) -> None:
+    def __init__(
+        self, routine_of: Callable[[Function], Routine | None], routine: Routine | None = None
+    ) -> None:
         self.routine_of, self.routine = routine_of, routine
         self.kept: Container[str] = ()
 
@@ -54,7 +66,11 @@ class Lowering:
         return [self._nested(node) if isinstance(node, _COMPOUND) else node]
 
     def _nested(self, node: Any) -> Any:
-        fields = {name: self.block(block) for name in ("body", "orelse", "finalbody") if (block := vars(node).get(name))}
+        fields = {
+            name: self.block(block)
+            for name in ("body", "orelse", "finalbody")
+            if (block := vars(node).get(name))
+        }
         for name in ("handlers", "cases"):
             if clauses := vars(node).get(name):
                 fields[name] = [changed(clause, body=self.block(clause.body)) for clause in clauses]
@@ -67,7 +83,10 @@ class Lowering:
         here, spilling = At(step.node), Spilling(step, at, self.kept)
         managers = [spilling.rewrite(item.context_expr) for item in step.node.items]
         items = [
-            changed(item, context_expr=here.call("@hold", here.keep(step.local(f"with{number}"), managers[number])))
+            changed(
+                item,
+                context_expr=here.call("@hold", here.keep(step.local(f"with{number}"), managers[number])),
+            )
             for number, item in enumerate(step.node.items)
         ]
         return [changed(step.node, items=items[first:], body=body)]
@@ -93,7 +112,9 @@ class Lowering:
         here, there, why = At(step.node), At(step.node.finalbody[0]), step.local("why")
         note = here(ast.ExceptHandler, None, None, [here.assign(why, here.call("@leaving")), here(ast.Raise)])
         wanted = there(ast.Compare, there.value(why), [ast.IsNot()], [there.value(False)])
-        guarded = here(ast.Try, body, [note], [], [there.when(wanted, final or self.block(step.node.finalbody))])
+        guarded = here(
+            ast.Try, body, [note], [], [there.when(wanted, final or self.block(step.node.finalbody))]
+        )
         return [guarded] if final else [here.assign(why, None), guarded]
 
     def _jump(self, step: Step, node: Any) -> Block:
@@ -103,7 +124,11 @@ class Lowering:
         for outer, inner in zip(path[-2::-1], path[::-1], strict=False):
             if outer.kind in ("For", "While") and inner.kind != "else" and step.kind != "Return":
                 break
-            if outer.kind == "Try" and inner.kind != "finally" and self.routine.pauses_in(outer.node.finalbody):
+            if (
+                outer.kind == "Try"
+                and inner.kind != "finally"
+                and self.routine.pauses_in(outer.node.finalbody)
+            ):
                 crossed.append(outer)
         if not crossed:
             return [node]
@@ -124,8 +149,14 @@ class Lowering:
                 target = changed(target, **{field: here.value(step.local(f"{field} {role}"))})
         total = step.local(f"total {role}")
         reads.append(here.assign(total, changed(target, ctx=ast.Load())))
-        update = changed(node, target=here.target(total), value=Spilling(step, at, self.kept).rewrite(node.value))
-        return [*([] if at and total in self.kept else reads), update, here(ast.Assign, [target], here.value(total))]
+        update = changed(
+            node, target=here.target(total), value=Spilling(step, at, self.kept).rewrite(node.value)
+        )
+        return [
+            *([] if at and total in self.kept else reads),
+            update,
+            here(ast.Assign, [target], here.value(total)),
+        ]
 
 
 def stoppable(loop: ast.stmt, body: Block) -> Block:

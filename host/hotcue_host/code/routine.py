@@ -131,6 +131,10 @@ def _line(step: Step) -> Line:
     assigns = tuple((target.id, spell(value)) for target, value in pairs if isinstance(target, ast.Name))
     if step.kind == "For":
         assigns += (("@iterable", spell(step.node.iter)),)
-    head = changed(step.node, body=[], orelse=[], finalbody=[], handlers=[], cases=[]) if is_block and step.node else step.node
+    head = (
+        changed(step.node, body=[], orelse=[], finalbody=[], handlers=[], cases=[])
+        if is_block and step.node
+        else step.node
+    )
     bound = tuple(sorted(names_bound(head) - {""})) if head else ()
     return Line(step.kind, text, step.parent.index if step.parent else -1, awaited, assigns, bound)

@@ -13,13 +13,16 @@ from typing import Any
 
 from ..errors import HotcueError
 from ..hooks import Language
+from ..state.fingerprint import digest
 from .lowering import Lowering
 from .routine import Place, Routine, covers
 from .syntax import Function, changed, last_name, walk_scope
 
 
 class Source:
-    def __init__(self, path: Path, read: Callable[[Path], bytes], root: Path, language: Language | None) -> None:
+    def __init__(
+        self, path: Path, read: Callable[[Path], bytes], root: Path, language: Language | None
+    ) -> None:
         self.path, self.filename = path, str(path)
         self.inputs: dict[Path, bytes] = {}
 
@@ -40,6 +43,8 @@ class Source:
         lowered = changed(self.tree, body=Lowering(self.routine_of).block(self.tree.body))
         self.code = compile(lowered, self.filename, "exec", dont_inherit=True)
         self.codes = {id(code): code for code in nested_codes(self.code)}
+        # The ids of the functions of which the author has been told that they cannot move on.
+        self.told: set[int] = set()
         # Code that takes a routine up in mid-course, with the routine's own code and the place it starts at.
         self.variants: dict[int, tuple[CodeType, CodeType, Place | None]] = {}
         self.compiled: dict[object, CodeType] = {}
@@ -47,6 +52,22 @@ class Source:
     @cached_property
     def lines(self) -> list[str]:
         return re.findall(r".*\n|.+", self.text)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(b"".join(self.inputs.values()).replace(b"\r", b""))
+
+    def variant(self, code: CodeType, original: CodeType, place: Place | None) -> CodeType:
+        """Take in `code`, which was compiled from a part of the function `original`."""
+        # Closures that it makes share the function's own code objects, by which the next swap knows them.
+        own = {_identity(item): item for item in original.co_consts if isinstance(item, CodeType)}
+        items = (
+            own.get(_identity(item), item) if isinstance(item, CodeType) else item for item in code.co_consts
+        )
+        names: Any = {"co_qualname": original.co_qualname, "co_firstlineno": original.co_firstlineno}
+        code = code.replace(co_consts=tuple(items), **names)
+        self.variants[id(code)] = (code, original, place)
+        return code
 
     def line(self, number: int | None) -> str:
         return self.lines[number - 1].strip() if number and number <= len(self.lines) else ""
@@ -60,7 +81,9 @@ class Source:
     def _yields(self, node: Function) -> bool:
         if not self._may_yield:
             return False
-        if self._is_python and not any("yield" in line for line in self.lines[node.lineno - 1 : node.end_lineno]):
+        if self._is_python and not any(
+            "yield" in line for line in self.lines[node.lineno - 1 : node.end_lineno]
+        ):
             return False
         return any(isinstance(inner, ast.Yield | ast.YieldFrom) for inner in walk_scope(node.body))
 
@@ -103,12 +126,18 @@ class Source:
         ]
 
 
+def _identity(code: CodeType) -> object:
+    return code.co_name, code.co_freevars, tuple(code.co_positions())
+
+
 def _decode(data: bytes, path: Path) -> str:
     try:
         return decode_source(data)
     except (SyntaxError, UnicodeDecodeError) as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise HotcueError("Python source must be UTF-8. Save the file with that encoding.", path, line) from None
+        raise HotcueError(
+            "Python source must be UTF-8. Save the file with that encoding.", path, line
+        ) from None
 
 
 def nested_codes(code: CodeType) -> Iterator[CodeType]:

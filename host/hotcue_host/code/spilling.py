@@ -44,7 +44,11 @@ class Spilling:
             # Its iterable may not assign to hidden locals, so only a bare await can be taken up there.
             if here >= 0 and pauses(node) != children:
                 raise Unresumable("it waits inside a comprehension")
-            first = changed(node.generators[0], iter=self.rewrite(children[0])) if here >= 0 else node.generators[0]
+            first = (
+                changed(node.generators[0], iter=self.rewrite(children[0]))
+                if here >= 0
+                else node.generators[0]
+            )
             return changed(node, generators=[first, *node.generators[1:]])
         chooses = isinstance(node, ast.BoolOp | ast.IfExp)
         new = [
@@ -84,7 +88,9 @@ class Spilling:
 def _with_operands(node: Any, old: list[Any], new: list[Any]) -> Any:
     swap = {id(before): after for before, after in zip(old, new, strict=True)}
     fields = {
-        name: [swap.get(id(item), item) for item in value] if isinstance(value, list) else swap.get(id(value), value)
+        name: [swap.get(id(item), item) for item in value]
+        if isinstance(value, list)
+        else swap.get(id(value), value)
         for name, value in ast.iter_fields(node)
     }
     return changed(node, **fields)

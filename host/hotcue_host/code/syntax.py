@@ -121,8 +121,14 @@ def names_bound(node: ast.AST) -> set[str]:
 def parameters(arguments: ast.arguments) -> dict[str, ast.expr | None]:
     """Each parameter's name, with its default if it has one."""
     positional = [*arguments.posonlyargs, *arguments.args]
-    defaults = [*[None] * (len(positional) - len(arguments.defaults)), *arguments.defaults, *arguments.kw_defaults]
-    found = {arg.arg: default for arg, default in zip([*positional, *arguments.kwonlyargs], defaults, strict=True)}
+    defaults = [
+        *[None] * (len(positional) - len(arguments.defaults)),
+        *arguments.defaults,
+        *arguments.kw_defaults,
+    ]
+    found = {
+        arg.arg: default for arg, default in zip([*positional, *arguments.kwonlyargs], defaults, strict=True)
+    }
     return found | {arg.arg: None for arg in (arguments.vararg, arguments.kwarg) if arg}
 
 

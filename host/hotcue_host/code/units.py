@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
+import gc
 import re
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
@@ -14,11 +15,13 @@ from typing import Any
 from ..mods import Mod
 from ..state.fingerprint import OPAQUE, Fingerprint, digest, fingerprint
 from ..state.image import class_fields
-from ..state.shapes import ATOMS, SHAPES, Layouts
+from ..state.shapes import ATOMS, Layouts
 from .source import Source
 from .syntax import Function, assignments, names_read, spell
 
 MODULE = ""
+# A larger table is merged as a whole.
+_MOST_MEMBERS = 1000
 _CHANCE = re.compile(r"\b(random|secrets|uuid\d?|urandom|time|now|randint|uniform|choice|default_rng)\b")
 
 
@@ -33,13 +36,15 @@ class Default:
     # The source text, where the value alone cannot show whether it was edited.
     recipe: str = ""
     by_chance: bool = False
-    # For a function, what its closure and attributes held.
+    # The same of each of its keys or fields. For a function, of what its closure and attributes held.
     inner: dict[str, Fingerprint] = field(default_factory=dict)
 
     def differs(self, newer: Default) -> bool:
         if self.recipe != newer.recipe:
             return True
-        return not newer.by_chance and (self.print != newer.print or type(self.print) is not type(newer.print))
+        return not newer.by_chance and (
+            self.print != newer.print or type(self.print) is not type(newer.print)
+        )
 
 
 @dataclass(eq=False)
@@ -76,14 +81,19 @@ class Unit:
         if origin is None or isinstance(origin, ast.Name | ast.Attribute | ast.Subscript):
             return Default(value, fingerprint(value, layouts) if type(value) in ATOMS else None, own=False)
         if is_definition(value, layouts):
-            held = function_state(value) if type(value) is types.FunctionType else {}
-            return Default(value, None, inner={name: fingerprint(item, layouts) for name, item in held.items()})
-        default = Default(value, fingerprint(value, layouts))
+            return Default(value, None, inner=member_prints(value, layouts))
+        default = Default(value, fingerprint(value, layouts), inner=member_prints(value, layouts))
         if isinstance(origin, ast.Call | ast.BinOp):
             default.by_chance = _CHANCE.search(re.sub(r"'[^']*'|\.", " ", spell(origin))) is not None
         if default.by_chance or needs_recipe(value, default.print, layouts):
             default.recipe = recipe(origin, vars(self.module))
         return default
+
+    def repoint(self, moved: Callable[[Any], Any]) -> None:
+        """A swap has put live objects in place of some that the module made."""
+        for defaults in self.defaults.values():
+            for default in defaults.values():
+                default.value = moved(default.value)
 
     def is_set(self, scope: str, name: str, value: Any, layouts: Layouts) -> bool:
         """Whether play has given this variable its value."""
@@ -118,6 +128,10 @@ class Package:
         return [unit.source for unit in self.units.values() if unit.source]
 
     @property
+    def inputs(self) -> set[Path]:
+        return {path for source in self.sources for path in source.inputs}
+
+    @property
     def modules(self) -> list[types.ModuleType]:
         return [unit.module for unit in self.units.values()]
 
@@ -138,14 +152,31 @@ def is_definition(value: Any, layouts: Layouts) -> bool:
 
 
 def _wraps_a_def(function: types.FunctionType) -> bool:
-    held = function_state(function).values()
+    held = [*gc.get_referents(*function.__closure__ or ()), *vars(function).values()]
     return any(type(item) is types.FunctionType and "<lambda>" not in item.__qualname__ for item in held)
 
 
-def function_state(function: types.FunctionType) -> dict[str, Any]:
-    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    held = {name: parts[0] for name, cell in cells if (parts := SHAPES[types.CellType].parts(cell))}
-    return plain_names(held | {f".{name}": item for name, item in plain_names(vars(function)).items()})
+def cells_of(function: types.FunctionType) -> dict[str, types.CellType]:
+    return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+
+def members(value: Any, layouts: Layouts) -> dict[str, tuple[Any, Any]]:
+    """The keys or fields of a value, with their values, by names that last from one version to the next."""
+    if type(value) is types.FunctionType:
+        held = {
+            name: (name, item) for name, cell in cells_of(value).items() for item in gc.get_referents(cell)
+        }
+        return held | {f".{name}": (name, item) for name, item in vars(value).items()}
+    layout = layouts[type(value)]
+    if isinstance(value, dict) and layout.shape:
+        return {str(fingerprint(key, layouts)): (key, item) for key, item in dict.items(value)}
+    return {name: (name, item) for name, item in layout.fields(value).items()} if layout.open else {}
+
+
+def member_prints(value: Any, layouts: Layouts) -> dict[str, Fingerprint]:
+    if type(value) in ATOMS or (isinstance(value, dict) and len(value) > _MOST_MEMBERS):
+        return {}
+    return {key: fingerprint(item, layouts) for key, (_, item) in members(value, layouts).items()}
 
 
 def needs_recipe(value: Any, print: Fingerprint, layouts: Layouts) -> bool:
@@ -163,7 +194,11 @@ def _classes_in(namespace: Any, module: str, prefix: str) -> Iterator[tuple[str,
         if isinstance(value, type) and value.__module__ == module:
             qualified = value.__qualname__
             # A class that a function made goes by its variable's name. A second name for a class is skipped.
-            if qualified == prefix + name or (not prefix and namespace.get(qualified) is not value and "." not in qualified.replace(".<locals>.", "")):
+            if qualified == prefix + name or (
+                not prefix
+                and namespace.get(qualified) is not value
+                and "." not in qualified.replace(".<locals>.", "")
+            ):
                 yield prefix + name, value
                 yield from _classes_in(vars(value), module, f"{prefix}{name}.")
 

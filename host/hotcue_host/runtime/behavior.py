@@ -64,6 +64,8 @@ class Behavior:
         self.name = name
         # Innermost first. Empty while the behavior is broken.
         self.blueprints: list[Blueprint] = []
+        # Why it is not to run, while the player has its mod switched off.
+        self.off: str | None = None
         self.handles: dict[Handle, None] = {}
         self.runs = CallList(self)
         # By event name; under None, those that hear everything.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from time import perf_counter
 from typing import TYPE_CHECKING
 
@@ -53,6 +54,7 @@ class Meter:
         self._frames = self._earlier_frames = 0
         self._spent: dict[Behavior, float] = {}
         self._earlier: dict[Behavior, float] = {}
+        self._past: Counter[Behavior] = Counter()
 
     def charge(self, behavior: Behavior | None) -> Behavior | None:
         now = perf_counter()
@@ -65,8 +67,11 @@ class Meter:
         self.charge(None)
         self._frames += 1
         if self._frames == _WINDOW:
+            self._past.update(self._earlier)
             self._earlier, self._earlier_frames, self._spent, self._frames = self._spent, self._frames, {}, 0
 
-    def milliseconds(self, behavior: Behavior) -> float:
+    def milliseconds(self, behavior: Behavior, total: bool) -> float:
         spent = self._spent.get(behavior, 0.0) + self._earlier.get(behavior, 0.0)
-        return 1000 * spent / max(1, self._frames + self._earlier_frames)
+        return 1000 * (
+            spent + self._past[behavior] if total else spent / max(1, self._frames + self._earlier_frames)
+        )

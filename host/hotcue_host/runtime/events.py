@@ -26,7 +26,9 @@ def make_event(event: str | Event, payload: dict[str, Any]) -> Event:
     if isinstance(event, str):
         return Event(event, **payload)
     if not isinstance(event, Event) or payload:
-        raise TypeError(f'give a name and keywords, as in ("hit", damage=3), or else one Event; not {event!r}')
+        raise TypeError(
+            f'give a name and keywords, as in ("hit", damage=3), or else one Event; not {event!r}'
+        )
     return event
 
 

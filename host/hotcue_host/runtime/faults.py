@@ -53,9 +53,11 @@ _SHORT.maxother = _SHORT.maxstring = 80
 
 
 class Faults:
-    def __init__(self, loader: Loader, strict: bool, observe: Callable[[Fault], object]) -> None:
+    loader: Loader
+
+    def __init__(self, strict: bool, observe: Callable[[Fault], object]) -> None:
         self.recent: list[Fault] = []
-        self._loader, self._strict, self._observe = loader, strict, observe
+        self._strict, self._observe = strict, observe
         self.unraised: BaseException | None = None
 
     def add(
@@ -69,9 +71,14 @@ class Faults:
         outcome: str = "",
     ) -> None:
         """The defaults stand in where the error itself shows no mod or file."""
-        found = self._describe(error)
+        found = self.describe(error)
         fault = replace(
-            found, mod=found.mod or default_mod, file=found.file or default_file, behavior=behavior, owner=owner, outcome=outcome
+            found,
+            mod=found.mod or default_mod,
+            file=found.file or default_file,
+            behavior=behavior,
+            owner=owner,
+            outcome=outcome,
         )
         # A crowd that fails in one way is one entry in the log.
         if not any(old.owner != owner and replace(old, owner=owner) == fault for old in self.recent[-1:]):
@@ -89,16 +96,18 @@ class Faults:
         if error is not None:
             raise error
 
-    def _describe(self, error: BaseException) -> Fault:
+    def describe(self, error: BaseException) -> Fault:
         frames, mods = [], []
         for frame, number in walk_tb(error.__traceback__):
             code = frame.f_code
-            if frame.f_builtins is self._loader.builtins or not code.co_filename.startswith(_OURS):
-                source = self._loader.source_of(code)
+            source = self.loader.source_of(code)
+            if source or not code.co_filename.startswith(_OURS):
                 number = number or code.co_firstlineno
-                frames.append(FrameSummary(code.co_filename, number, code.co_name, line=source and source.line(number)))
+                frames.append(
+                    FrameSummary(code.co_filename, number, code.co_name, line=source and source.line(number))
+                )
                 if source:
-                    mods.append((frames[-1], self._loader.unit_of(frame.f_globals)))
+                    mods.append((frames[-1], self.loader.unit_of(frame.f_globals)))
         last, unit = mods[-1] if mods else (frames[-1] if frames else None, None)
         file, line = (last.filename, last.lineno) if last else (None, None)
         cause = _cause(error, frames)
@@ -139,4 +148,6 @@ def _misspelt(error: BaseException) -> str | None:
             known = [*frame.f_code.co_varnames, *frame.f_globals]
     except Exception:
         return None
-    return closest(error.name, [name for name in known if name[0] not in "_@" and name != error.name], cutoff=0.7)
+    return closest(
+        error.name, [name for name in known if name[0] not in "_@" and name != error.name], cutoff=0.7
+    )

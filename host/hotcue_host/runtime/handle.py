@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import hotcue
@@ -50,7 +51,18 @@ GONE = object()
 class Layer:
     """One instance. A handle has more than one where wrappers stand around a behavior."""
 
-    __slots__ = ("beneath", "blueprint", "form", "handle", "inner", "instance", "marks", "past", "phase", "script")
+    __slots__ = (
+        "beneath",
+        "blueprint",
+        "form",
+        "handle",
+        "inner",
+        "instance",
+        "marks",
+        "past",
+        "phase",
+        "script",
+    )
 
     def __init__(self, handle: Handle, blueprint: Blueprint, beneath: Layer | None) -> None:
         self.handle, self.blueprint, self.beneath = handle, blueprint, beneath
@@ -107,7 +119,9 @@ class Past:
         # Fields that the code no longer declares, and those of them that Migrate has had its turn with.
         self.undeclared: set[str] = set()
         self.retired: dict[str, Any] = {}
+        # Lines of Initialize that started something, and what Migrate last replaced, for a rollback.
         self.started: set[str] = set()
+        self.migrated: dict[str, Any] = {}
 
 
 class Inner:
@@ -115,6 +129,11 @@ class Inner:
 
     def __init__(self, wrapper: Layer) -> None:
         vars(self)["_wrapper"] = wrapper
+
+    @classmethod
+    def around_nothing(cls) -> Inner:
+        """For a wrapper that is only being looked at."""
+        return cls(SimpleNamespace(beneath=None))  # type: ignore[arg-type]
 
     def Initialize(self, api: Any = None) -> None:
         if beneath := self._wrapper.beneath:
@@ -147,8 +166,16 @@ class Handle:
         "on_event", "params", "parked", "reason", "ref", "runtime", "serial", "suspended",
     )  # fmt: skip
 
-    def __init__(self, runtime: Runtime, behavior: Behavior, ref: Ref, serial: int, params: dict[str, Any]) -> None:
-        self.runtime, self.behavior, self.ref, self.serial, self.params = runtime, behavior, ref, serial, params
+    def __init__(
+        self, runtime: Runtime, behavior: Behavior, ref: Ref, serial: int, params: dict[str, Any]
+    ) -> None:
+        self.runtime, self.behavior, self.ref, self.serial, self.params = (
+            runtime,
+            behavior,
+            ref,
+            serial,
+            params,
+        )
         self.api: Any = None
         self.layers: list[Layer] = []
         self.suspended = self.parked = self.ended = False
@@ -177,12 +204,19 @@ class Handle:
     @property
     def state(self) -> str:
         """ "running", "suspended", "parked" after a fault, or "detached"."""
-        return "detached" if self.ended else "parked" if self.parked else "suspended" if self.suspended else "running"
+        if self.ended or self.parked:
+            return "detached" if self.ended else "parked"
+        return "suspended" if self.suspended or self.behavior.off else "running"
 
     @property
     def scripts(self) -> list[Script]:
         """Its scripts and timers that have not ended, in the order that they were started."""
         return list(self._scripts)
+
+    def scenes(self) -> list[Script]:
+        """What a skip fast-forwards: its `async def Run`, or else every script that it has started."""
+        runs = [layer.script for layer in self.layers if layer.script and not layer.script.done]
+        return runs or [each for each in self._scripts if not (each.parent or isinstance(each.coro, Timer))]
 
     def suspend(self) -> None:
         """Stop Run, events and the clock of its scripts, until `resume`."""
@@ -244,9 +278,15 @@ class Handle:
     def start(self, script: Awaitable[Any]) -> Script:
         return self.runtime.scheduler.start(self, script)
 
-    def after(self, seconds: float, callback: Callable[..., object], args: tuple[Any, ...], repeat: bool) -> Script:
+    def after(
+        self, seconds: float, callback: Callable[..., object], args: tuple[Any, ...], repeat: bool
+    ) -> Script:
         if not callable(callback):
-            raise HotcueError(f"api.after needs a function, not {name_of(callback)}. Leave out the () after its name.")
+            raise HotcueError(
+                f"api.after needs a function, not {name_of(callback)}. Leave out the () after its name."
+            )
         if not seconds == seconds + 0.0:
             raise ValueError(f"cannot wait for {seconds} seconds")
-        return self.runtime.scheduler.after(self, seconds, Timer(callback, args, seconds + 0.0 if repeat else None))
+        return self.runtime.scheduler.after(
+            self, seconds, Timer(callback, args, seconds + 0.0 if repeat else None)
+        )

@@ -40,14 +40,18 @@ class Mending:
             script = _script_running(frame)
             sites = Sites(self._runtime.loader)
             wanted = script is not None and self._may_hold(script, error)
-            vars(error)[_VERDICT] = wanted and holding.would_escape(sites, error, frame, _parents_frames(script))
+            vars(error)[_VERDICT] = wanted and holding.would_escape(
+                sites, error, frame, _parents_frames(script)
+            )
         return bool(vars(error)[_VERDICT])
 
     def hold(self, script: Script, error: BaseException) -> bool:
         sites = Sites(self._runtime.loader)
         verdict = vars(error).pop(_VERDICT, None)
         if verdict is None:
-            verdict = self._may_hold(script, error) and not holding.caught_in(sites, _parents_frames(script), error)
+            verdict = self._may_hold(script, error) and not holding.caught_in(
+                sites, _parents_frames(script), error
+            )
         if not verdict:
             return False
         try:
@@ -70,7 +74,11 @@ class Mending:
         if not self._watching:
             sites = Sites(self._runtime.loader)
             for script in handle.scripts:
-                if not script.done and not script.is_running and holding.cleans_up(sites, stack_of(script.coro)):
+                if (
+                    not script.done
+                    and not script.is_running
+                    and holding.cleans_up(sites, stack_of(script.coro))
+                ):
                     while script.parent:
                         script = script.parent
                     script.cancel()

@@ -69,4 +69,6 @@ class Queues:
 
 def is_timed(script: Script) -> bool:
     request = script.request
-    return (request is SLEEP or (isinstance(request, WaitFor) and request.timeout is not None)) and script.due < inf
+    return (
+        request is SLEEP or (isinstance(request, WaitFor) and request.timeout is not None)
+    ) and script.due < inf

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import gc
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Protocol
@@ -33,6 +34,9 @@ class Route(Protocol):
     def detach(self, owner: Any, reason: str) -> None:
         """Told of every `host.detach` that is not of a handle."""
 
+    def clear(self, keep: list[Any], reason: str) -> None:
+        """Told of every `host.clear`."""
+
     def redirect(self, owner: Any, event: Event) -> Iterable[tuple[Any, Event]]:
         """Other owners that should get an event which is sent to `owner`, each with the event to give it."""
 
@@ -53,7 +57,13 @@ class Runtime:
         watchdog: float | None,
         watching: bool,
     ) -> None:
-        self.loader, self.faults, self.clock, self.extensions, self.observe = loader, faults, clock, extensions, observe
+        self.loader, self.faults, self.clock, self.extensions, self.observe = (
+            loader,
+            faults,
+            clock,
+            extensions,
+            observe,
+        )
         self.api_factory, self.seed, self.expected = api, seed, expected
         self.routes: list[Route] = []
         self.ordered: list[Behavior] = []
@@ -67,23 +77,28 @@ class Runtime:
         self.on_probation: Callable[[Handle | None, BaseException], bool] = lambda handle, error: False
         self.roll_back: Callable[[Handle | None, BaseException], bool] = lambda handle, error: False
         self.reset_field: Callable[[Layer, str], None] = lambda layer, field: None
+        # To be called when the game's outermost call ends.
+        self.afterwards: list[Callable[[], None]] = []
         self._arriving: list[Handle] = []
         self._leaving: list[tuple[Handle, list[Event]]] = []
         self._restarting: dict[Handle, None] = {}
         loader.builtins.update(self.support.builtins())
         self.watchdog = Watchdog(watchdog, loader.builtins, lambda: self.scheduler.passes)
 
-    def calling(self) -> Runtime:
-        """A context around each of the game's calls. Leaving the outermost finishes what was put off."""
-        return self
+    def close(self) -> None:
+        self.watchdog.close()
 
     def __enter__(self) -> None:
+        """Around each of the game's calls. Leaving the outermost finishes what was put off."""
         self.depth += 1
 
     def __exit__(self, kind: object, *error: object) -> None:
         try:
             if self.depth == 1 and kind is None:
                 self.finish_detaches()
+                while self.afterwards:
+                    self.afterwards.pop(0)()
+                    self.finish_detaches()
         finally:
             self.depth -= 1
         if self.faults.unraised is not None and self.depth == 0 and kind is None:
@@ -99,20 +114,44 @@ class Runtime:
     def is_fault(self, error: BaseException) -> bool:
         return not isinstance(error, (KeyboardInterrupt, Cancelled, GeneratorExit, *self.expected))
 
-    def fail(self, handle: Handle | None, error: BaseException, outcome: str = "") -> None:
+    def contained(self, error: BaseException) -> BaseException:
+        """Whatever catches a mod's error passes it through here. Ctrl-C alone is raised again."""
         if isinstance(error, Stuck):
             self.watchdog.stand_down()
-        if isinstance(error, self.expected):
-            return
         if isinstance(error, KeyboardInterrupt):
             raise error
+        return error
+
+    def handle_behind(self, thing: Any) -> Handle | None:
+        """The handle of an instance, or of the instance that a method or a closure holds."""
+        cells = getattr(thing, "__closure__", None) or ()
+        held = [thing, getattr(thing, "__self__", None), *gc.get_referents(*cells)]
+        apis = [*held, *(getattr(value, "__dict__", {}).get("api") for value in held)]
+        for api in apis:
+            if isinstance(api, GameAPI) and hasattr(api, "_hotcue"):
+                return api._hotcue  # type: ignore[no-any-return]
+        ids = set(map(id, held))
+        handles = (handle for behavior in self.ordered for handle in behavior.handles)
+        return next(
+            (handle for handle in handles if any(id(each.instance) in ids for each in handle.layers)), None
+        )
+
+    def order(self, behaviors: list[Behavior]) -> None:
+        self.ordered = behaviors
+        self.events.listeners.clear()
+
+    def fail(self, handle: Handle | None, error: BaseException, outcome: str = "") -> None:
+        if isinstance(self.contained(error), self.expected):
+            return
         unfinished = handle is not None and (not handle.layers or handle.layers[-1].phase == NEW)
         excused = self.on_probation(handle, error)
         if excused:
             outcome = "The edit is taken back, and the code before it runs on."
         elif handle and not handle.ended:
             outcome = outcome or "It is parked, with its state, until the next edit."
-        if (not excused or self.roll_back(handle, error)) and not (handle and handle.parked and not handle.ended):
+        if (not excused or self.roll_back(handle, error)) and not (
+            handle and handle.parked and not handle.ended
+        ):
             blueprints = handle.behavior.blueprints if handle else []
             self.faults.add(
                 error,
@@ -218,7 +257,9 @@ class Runtime:
     def refresh(self, handle: Handle) -> None:
         """Bring the lists and queues into line with the state of `handle`."""
         top = handle.layers[-1] if handle.layers else None
-        active = top is not None and not (handle.parked or handle.suspended or handle.ended)
+        active = top is not None and not (
+            handle.parked or handle.suspended or handle.ended or handle.behavior.off
+        )
         hearer, behavior = top and top.having("on_event"), handle.behavior
         handle.on_event = hearer.instance.OnEvent if hearer and active else idle
         handle.listens = hearer.form.listens if hearer else NOTHING
@@ -244,7 +285,10 @@ class Runtime:
         """Make a behavior's lists anew, since its methods have changed."""
         behavior.runs, behavior.hears = CallList(behavior), {}
         self.events.listeners.clear()
-        self._arriving = [*(handle for handle in self._arriving if handle.behavior is not behavior), *behavior.handles]
+        self._arriving = [
+            *(handle for handle in self._arriving if handle.behavior is not behavior),
+            *behavior.handles,
+        ]
 
     def admit(self) -> None:
         """Those attached since the last pass join the lists."""
@@ -286,7 +330,9 @@ class Runtime:
         with self:
             for handle in handles:
                 if not handle.ended:
-                    self._leaving.append((handle, self.events.undelivered(handle) if handle.state == "running" else []))
+                    self._leaving.append(
+                        (handle, self.events.undelivered(handle) if handle.state == "running" else [])
+                    )
                     handle.ended, handle.reason = True, reason
                     self.refresh(handle)
                     self._stop_scripts(handle)

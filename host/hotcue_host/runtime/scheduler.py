@@ -45,13 +45,17 @@ class Scheduler:
         elif inspect.iscoroutinefunction(awaitable):
             awaitable = awaitable()
         elif not inspect.isawaitable(awaitable):
-            raise HotcueError(f"{name_of(awaitable)} is not a script. Pass the call of an `async def`, or a wait.")
+            raise HotcueError(
+                f"{name_of(awaitable)} is not a script. Pass the call of an `async def`, or a wait."
+            )
         elif not isinstance(awaitable, CoroutineType):
             awaitable = _awaiting(awaitable)
         self._starts += 1
         if self._starts > MOST_STARTS + 10 * len(handle.behavior.handles) and self.runtime.in_frame:
             awaitable.close()
-            raise HotcueError(f"more than {MOST_STARTS:,} scripts were started in one frame. Does one start itself?")
+            raise HotcueError(
+                f"more than {MOST_STARTS:,} scripts were started in one frame. Does one start itself?"
+            )
         return self._add(Script(handle, awaitable, parent), READY, 0.0)
 
     def after(self, handle: Handle, seconds: float, timer: Timer) -> Script:
@@ -97,6 +101,10 @@ class Scheduler:
                 self.queues.remove(script)
                 self.file(script, script.request, script.due + seconds)
 
+    def advance_owner(self, owner: Ref, dt: float) -> None:
+        owner._lead += dt
+        self.shift([script for script in _scripts_of(owner) if script.handle.frozen_at is None], -dt)
+
     def waiting_now(self, owner: Ref | None = None) -> tuple[list[Script], list[Script]]:
         """Taken as a frame begins, so that no wait which begins within a frame ends in it."""
         self._starts = 0
@@ -134,7 +142,9 @@ class Scheduler:
         if owner is None:
             return self.queues.take_due(self.now)
         own = [s for s in _scripts_of(owner) if is_timed(s) and s.handle.frozen_at is None]
-        due = sorted((script for script in own if script.due <= self.now + SLACK), key=lambda script: script.due)
+        due = sorted(
+            (script for script in own if script.due <= self.now + SLACK), key=lambda script: script.due
+        )
         for script in due:
             self.queues.buckets[int(script.due * SLICES_A_SECOND)].pop(script)
         return due
@@ -170,7 +180,12 @@ class Scheduler:
             except BaseException as end:
                 self._ended(script, end, due)
                 continue
-            if type(request) is float and request < inf and script.request is RUNNING and handle.frozen_at is None:
+            if (
+                type(request) is float
+                and request < inf
+                and script.request is RUNNING
+                and handle.frozen_at is None
+            ):
                 # The commonest case of `_follow`, spelt out for speed.
                 script.request = SLEEP
                 script.due = due = due + request
@@ -208,7 +223,9 @@ class Scheduler:
                 self.resume(script, self.now - spare, action.result)
         return NEXT_FRAME
 
-    def resume(self, script: Script, time: float, value: Any = None, error: BaseException | None = None) -> None:
+    def resume(
+        self, script: Script, time: float, value: Any = None, error: BaseException | None = None
+    ) -> None:
         """Run `script` to its next wait, which is counted from `time`."""
         if script.done:
             return
@@ -233,7 +250,9 @@ class Scheduler:
                 if request is NEXT_FRAME or (isinstance(request, Script) and not request.done):
                     return self.file(script, request, self.now)
                 if isinstance(request, WaitFor):
-                    return self.file(script, request, max(time + (request.timeout or 0.0), self.now + 2 * SLACK))
+                    return self.file(
+                        script, request, max(time + (request.timeout or 0.0), self.now + 2 * SLACK)
+                    )
                 if isinstance(request, Mark) and self.skipping and self.skipping.stops_at(request.name):
                     return self.file(script, READY, self.now)
                 if isinstance(request, Branches) and request.branches:
@@ -265,7 +284,12 @@ class Scheduler:
 
     def _ended(self, script: Script, end: BaseException, time: float) -> None:
         failed = not isinstance(end, StopIteration | Cancelled)
-        if failed and isinstance(script.coro, Timer) and script.coro.interval is not None and script.request is not DOOMED:
+        if (
+            failed
+            and isinstance(script.coro, Timer)
+            and script.coro.interval is not None
+            and script.request is not DOOMED
+        ):
             self._follow(script, script.coro.again(), time)
             self.runtime.fail(script.handle, end)
             return
@@ -338,7 +362,7 @@ class Scheduler:
             self._ended(script, Cancelled(), self.now)
 
     def skip(self, scripts: list[Script], to: str | None) -> bool:
-        with self.runtime.calling():
+        with self.runtime:
             return Skip(self, scripts, to).run()
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from dataclasses import dataclass
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any
 
-from hotcue._waits import NEXT_FRAME, Action, WaitFor
+from hotcue._waits import NEXT_FRAME, Action, Request, WaitFor
 
 from ..scripts.frames import stack_of
 
@@ -42,8 +42,7 @@ class Script:
     def skip(self, to: str | None = None) -> bool:
         return self.handle.runtime.scheduler.skip([self], to)
 
-    def __await__(self) -> Generator[Any, Any, Any]:
-        return (yield self)
+    __await__: Any = Request.__await__
 
     @property
     def is_running(self) -> bool:
@@ -52,7 +51,11 @@ class Script:
     @property
     def stack(self) -> list[tuple[str, int, str]]:
         """The file, line and function of each frame that it waits in, outermost first."""
-        frames = [frame for frame in stack_of(self.coro) if not frame.f_globals["__name__"].startswith(("hotcue.", "hotcue_host."))]
+        frames = [
+            frame
+            for frame in stack_of(self.coro)
+            if not frame.f_globals["__name__"].startswith(("hotcue.", "hotcue_host."))
+        ]
         return [(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_qualname) for frame in frames]
 
     @property

@@ -18,7 +18,9 @@ MOST_STEPS = 36_000
 
 
 class Skip:
-    def __init__(self, scheduler: Scheduler, scripts: list[Script], to: str | None, alone: bool = False) -> None:
+    def __init__(
+        self, scheduler: Scheduler, scripts: list[Script], to: str | None, alone: bool = False
+    ) -> None:
         """Unless `alone`, the other scripts and timers of the same behaviors keep pace."""
         self._scheduler, self._targets, self._to, self._alone = scheduler, scripts, to, alone
         self._arrived = False
@@ -92,5 +94,7 @@ def _family(script: Script, seen: tuple[Script, ...] = ()) -> Iterator[Script]:
     if not script.done and script not in seen:
         yield script
         request = script.request
-        for member in request.branches if isinstance(request, Joining) else [request] * isinstance(request, Script):
+        for member in (
+            request.branches if isinstance(request, Joining) else [request] * isinstance(request, Script)
+        ):
             yield from _family(member, (*seen, script))

@@ -49,7 +49,9 @@ def _ignore(number: int, frame: FrameType | None) -> None:
 
 
 class Watchdog:
-    def __init__(self, seconds: float | None, builtins: dict[str, Any], progress: Callable[[], object]) -> None:
+    def __init__(
+        self, seconds: float | None, builtins: dict[str, Any], progress: Callable[[], object]
+    ) -> None:
         """`progress` changes whenever scripts wake anew, since a script's frame outlasts a call."""
         self._builtins, self._progress = builtins, progress
         self._stuck: _Call | None = None
@@ -126,13 +128,26 @@ class Watchdog:
     def _interrupt(self, stuck: _Call) -> None:
         import ctypes
 
-        send, arguments = ctypes.pythonapi.PyThreadState_SetAsyncExc, (ctypes.c_ulong(stuck.thread), ctypes.py_object(Stuck))
+        send, arguments = (
+            ctypes.pythonapi.PyThreadState_SetAsyncExc,
+            (ctypes.c_ulong(stuck.thread), ctypes.py_object(Stuck)),
+        )
         top = sys._current_frames().get(stuck.thread)
         now = next(self._calls(stuck.thread, top), None) if top else None
         # The other thread cannot move between the last look and the call, which keeps the GIL.
-        if now and now.entry is stuck.entry and now.innermost and not now.outside and sys._current_frames().get(stuck.thread) is top:
+        if (
+            now
+            and now.entry is stuck.entry
+            and now.innermost
+            and not now.outside
+            and sys._current_frames().get(stuck.thread) is top
+        ):
             send(*arguments)
-            if _NUDGE and stuck.thread == threading.main_thread().ident and signal.getsignal(_NUDGE) is _ignore:
+            if (
+                _NUDGE
+                and stuck.thread == threading.main_thread().ident
+                and signal.getsignal(_NUDGE) is _ignore
+            ):
                 signal.pthread_kill(stuck.thread, _NUDGE)
 
 

@@ -9,11 +9,15 @@ from itertools import islice
 from types import CellType, CodeType, CoroutineType, FrameType, GeneratorType
 from typing import Any
 
+from hotcue._waits import Request
+
 from ..code.loader import Loader
 from ..code.routine import BEFORE, Place, Routine, covers
 from ..code.source import Source
 from ..code.spilling import Unresumable
+from .support import pending
 
+_PLAIN_WAITS = (Request.__await__.__code__, pending.__code__)
 _UNMOVABLE = {"AsyncFor": "an async for", "TryStar": "a try with except*"}
 
 
@@ -46,6 +50,14 @@ def frame_of(routine: Any) -> FrameType | None:
 
 def awaited_by(routine: Any) -> Any:
     return routine.cr_await if type(routine) is CoroutineType else routine.gi_yieldfrom
+
+
+def is_plain_wait(routine: Any) -> bool:
+    """Whether what it awaits, if anything, does no more than pass on what the scheduler sends."""
+    awaited = awaited_by(routine)
+    if type(awaited) is GeneratorType:
+        return awaited.gi_code in _PLAIN_WAITS
+    return awaited is None or (type(routine) is CoroutineType and type(awaited) is type(iter(())))
 
 
 def has_begun(routine: Any) -> bool:
@@ -117,7 +129,10 @@ class Sites:
         if step is None or step.kind == "Try" or any(outer.kind == "finally" for outer in step.path()):
             raise Unresumable("it failed while cleaning up")
         entered = step.local("count" if step.kind == "For" else "with0") in frame.f_locals
-        heads = [getattr(step.node, "iter", None), *(item.context_expr for item in getattr(step.node, "items", [])[:1])]
+        heads = [
+            getattr(step.node, "iter", None),
+            *(item.context_expr for item in getattr(step.node, "items", [])[:1]),
+        ]
         if entered and not any(head and covers(head, spot) for head in heads):
             raise Unresumable("it failed in the middle of a loop or a with")
         return _checked(start, Place(step.index, BEFORE))

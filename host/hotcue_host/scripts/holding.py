@@ -59,7 +59,11 @@ def would_escape(sites: Sites, error: BaseException, frame: FrameType, waiting: 
         own = _sites(sites, [*callers, *_entries(error.__traceback__)])
     except Unresumable:
         return False
-    return len(own) > len(callers) and not any(_catches(*entry, error) for entry in own) and not caught_in(sites, waiting, error)
+    return (
+        len(own) > len(callers)
+        and not any(_catches(*entry, error) for entry in own)
+        and not caught_in(sites, waiting, error)
+    )
 
 
 def caught_in(sites: Sites, frames: Iterable[FrameType], error: BaseException) -> bool:
@@ -98,7 +102,9 @@ def _matches(kind: ast.expr | None, frame: FrameType, error: BaseException) -> b
     if kind is None or not is_call_free(kind):
         return True
     try:
-        return isinstance(error, eval(compile(ast.Expression(kind), "", "eval"), frame.f_globals, dict(frame.f_locals)))
+        return isinstance(
+            error, eval(compile(ast.Expression(kind), "", "eval"), frame.f_globals, dict(frame.f_locals))
+        )
     except Exception:
         return True
 
@@ -112,7 +118,11 @@ def _may_swallow(manager: Any, error: BaseException) -> bool:
     if code is None:
         return False
     steps = list(dis.get_instructions(code))
-    results = [b if b.opname == "RETURN_CONST" else a for a, b in zip(steps, steps[1:], strict=False) if b.opname.startswith("RETURN_")]
+    results = [
+        b if b.opname == "RETURN_CONST" else a
+        for a, b in zip(steps, steps[1:], strict=False)
+        if b.opname.startswith("RETURN_")
+    ]
     return any("CONST" not in result.opname or result.argrepr not in ("None", "False") for result in results)
 
 
@@ -124,6 +134,6 @@ def hold(sites: Sites, error: BaseException) -> CoroutineType[Any, Any, Any]:
     for site, frame in reversed(_sites(sites, entries[first:])):
         read = sites.read(site, frame, frame)
         plan = Resumption(None, site.place, site, read.values, read.cells)
-        awaited = plan.begin(read.namespace, read.values, read.cells, awaited, lambda: None)
+        awaited = plan.begin(read.namespace, read.values, read.cells, awaited, lambda code: None)
     awaited.send(None)
     return awaited  # type: ignore[no-any-return]

@@ -79,7 +79,9 @@ def align(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
 def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
     """Raises `Unresumable` where the place cannot be told."""
     here = place.step
-    same = next((index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    same = next(
+        (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+    )
     if same > here and place.pause != AFTER:
         return Match(place, {index: index for index in range(same)})
 

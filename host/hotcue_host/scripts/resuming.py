@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Collection, Iterator, Sequence
-from types import CellType, FunctionType
+from inspect import CO_COROUTINE, CO_ITERABLE_COROUTINE
+from types import CellType, CodeType, FunctionType, GeneratorType
 from typing import Any
 
 from ..code.routine import AFTER, Line, Place, Step
@@ -12,6 +13,7 @@ from ..code.spilling import Unresumable
 from ..code.syntax import At, assignments, is_call_free, last_name, names_bound, names_read, operands
 from .frames import Site
 from .matching import match
+from .support import Awaiting
 from .variants import compile_variant, shared_names
 
 
@@ -54,9 +56,11 @@ class Resumption:
         values: dict[str, Any],
         cells: dict[str, CellType],
         pending: object,
-        owner: Callable[[], type | None],
+        owner: Callable[[CodeType], type | None],
     ) -> Any:
         """The new coroutine or generator. Its first step takes it to `pending`, and no further."""
+        if type(pending) is GeneratorType and not pending.gi_code.co_flags & CO_ITERABLE_COROUTINE:
+            pending = Awaiting(pending) if self._code.co_flags & CO_COROUTINE else pending
         function = self._function
         if function is None:
             closure = tuple(self._cell(name, values, cells, owner) for name in self._code.co_freevars)
@@ -64,13 +68,20 @@ class Resumption:
             self._function = None if closure else function
         if self._as_they_are:
             return function(pending, *values.values())
-        return function(pending, *[values[name] if name in values else cells[name].cell_contents for name in self._arguments])
+        return function(
+            pending,
+            *[values[name] if name in values else cells[name].cell_contents for name in self._arguments],
+        )
 
     def _cell(
-        self, name: str, values: dict[str, Any], cells: dict[str, CellType], owner: Callable[[], type | None]
+        self,
+        name: str,
+        values: dict[str, Any],
+        cells: dict[str, CellType],
+        owner: Callable[[CodeType], type | None],
     ) -> CellType:
         old = self._came_from.get(name)
-        if name == "__class__" and (cls := owner()):
+        if name == "__class__" and (cls := owner(self._start.code)):
             return CellType(cls)
         if old is None:
             return CellType()
@@ -79,7 +90,9 @@ class Resumption:
     def _carry(self, names: list[str]) -> Iterator[tuple[str, str]]:
         renames = {}
         for before, after in self._steps.items():
-            for (was, value), (now, same) in zip(self._old[before].assigns, self._new[after].assigns, strict=False):
+            for (was, value), (now, same) in zip(
+                self._old[before].assigns, self._new[after].assigns, strict=False
+            ):
                 if was != now and value == same and now not in names:
                     renames[was] = now
                 elif was == now and value != same and was in names and self._is_above(after):
@@ -96,7 +109,11 @@ class Resumption:
                 yield renames[name], name
 
     def _is_above(self, index: int) -> bool:
-        return bool(self._path) and index < self._path[-1].index and self._start.routine.steps[index].kind != "For"
+        return (
+            bool(self._path)
+            and index < self._path[-1].index
+            and self._start.routine.steps[index].kind != "For"
+        )
 
     def _check_blocks(self, names: Collection[str]) -> None:
         needed = set()
@@ -112,20 +129,28 @@ class Resumption:
         if needed - self._came_from.keys():
             raise Unresumable("it is now inside a for, with or except that it never entered")
         entered = {name for name in names if name.partition(":")[2].startswith("with")}
-        at_the_head = self._place is not None and all(name.startswith(f"@{self._place.step}:") for name in entered)
+        at_the_head = self._place is not None and all(
+            name.startswith(f"@{self._place.step}:") for name in entered
+        )
         if len(entered) > sum(":with" in name for name in needed) and not at_the_head:
             raise Unresumable("a with that it is inside was removed, and would never be left")
 
     def _new_variables(self) -> Iterator[ast.stmt]:
         """Assignments for the variables that later lines read, and that only lines above the place set."""
         routine = self._start.routine
-        missing = {name for name in self._variables if name[0] != "@"} - self._came_from.keys() - {"__class__"}
+        missing = (
+            {name for name in self._variables if name[0] != "@"} - self._came_from.keys() - {"__class__"}
+        )
         if not missing or (self._old is self._new):
             return
         above = self._old[: self._place.step + 1] if self._place else ()
         # One that the old lines could have set too is unset because of the way that play went.
         missing -= {name for line in above for name in line.bound}
-        passed = routine.steps[: self._path[-1].index + (self.site.place.pause == AFTER)] if self.site.place else []
+        passed = (
+            routine.steps[: self._path[-1].index + (self.site.place.pause == AFTER)]
+            if self.site.place
+            else []
+        )
         wanted = set(self._read_first(missing))
         found: list[ast.stmt] = []
         for step in reversed(passed):
@@ -135,7 +160,9 @@ class Resumption:
             # The statement itself, or the block off the script's path that holds it.
             line = next((outer for outer in step.path() if outer not in self._path[:-1]), None)
             if line is None or not self._is_plain(line.node):
-                raise Unresumable(f"later lines need {min(names)}, and the line above that sets it cannot safely be run")
+                raise Unresumable(
+                    f"later lines need {min(names)}, and the line above that sets it cannot safely be run"
+                )
             if line.node not in found:
                 found.insert(0, line.node)
                 wanted |= names_read(line.node) & missing
@@ -154,7 +181,9 @@ class Resumption:
         """A call-free assignment to variables, or an `if` made only of those."""
         if isinstance(node, ast.If):
             return is_call_free(node.test) and all(map(self._is_plain, [*node.body, *node.orelse]))
-        targets = [node.target] if isinstance(node, ast.AugAssign) else [target for target, _ in assignments(node)]
+        targets = (
+            [node.target] if isinstance(node, ast.AugAssign) else [target for target, _ in assignments(node)]
+        )
         names = (name for target in targets for name in getattr(target, "elts", [target]))
         return bool(targets) and all(isinstance(name, ast.Name) for name in names) and is_call_free(node)
 
@@ -184,14 +213,20 @@ class Resumption:
             if is_call_free(items, allow_pure=True):
                 current = getattr(step.node.target, "id", None)
                 known = [current] if current in self._came_from else []
-                yield here.assign(step.local("iterator"), here.call("@reiterate", items, step.local("count"), *known))
+                yield here.assign(
+                    step.local("iterator"), here.call("@reiterate", items, step.local("count"), *known)
+                )
             elif edited:
-                self.notes.append((step.node.lineno, "this loop has begun, and goes on with the items that it had"))
+                self.notes.append(
+                    (step.node.lineno, "this loop has begun, and goes on with the items that it had")
+                )
 
 
 def _reads(step: Step) -> set[str]:
     node = step.node
     if step.body or step.kind == "Match":
-        heads = [getattr(node, "guard", None), getattr(node, "type", None)] if step.is_clause else operands(node)
+        heads = (
+            [getattr(node, "guard", None), getattr(node, "type", None)] if step.is_clause else operands(node)
+        )
         return {name for head in heads if head for name in names_read(head)}
     return names_read(node)

@@ -62,7 +62,9 @@ class Held:
 
     def _call(self, method: str, *arguments: Any) -> Any:
         if not hasattr(type(self._manager), method):
-            raise TypeError(f"{type(self._manager).__name__!r} object does not support the context manager protocol")
+            raise TypeError(
+                f"{type(self._manager).__name__!r} object does not support the context manager protocol"
+            )
         return getattr(self._manager, method)(*arguments)
 
     def __enter__(self) -> Any:
@@ -91,6 +93,22 @@ class Handover:
         self._reached = False
         # None until the move is certain: until then, the coroutine is not this object's to close.
         self.old_script: Any = None
+
+    @classmethod
+    def of(cls, support: Support, awaited: Any) -> Handover:
+        """One that an earlier move made is used again, so that they do not pile up."""
+        if type(awaited) is not Handover:
+            return cls(support, awaited)
+        awaited._reached = False
+        return awaited
+
+    def take_over_from(self, script: Any) -> None:
+        if self.old_script is None:
+            self.old_script = script
+        else:
+            first, self.old_script = self.old_script, None
+            self._support.drop([script])
+            self.old_script = first
 
     def __await__(self) -> Any:
         return self
@@ -129,6 +147,16 @@ class Handover:
         self._support.drop([] if old is None else [old])
 
 
+class Awaiting:
+    """Lets a coroutine await a generator, as it did through some object's `__await__`."""
+
+    def __init__(self, generator: Any) -> None:
+        self._generator = generator
+
+    def __await__(self) -> Any:
+        return self._generator
+
+
 def _left_by(why: Any, kind: str) -> bool:
     if isinstance(why, BaseException):
         raise why
@@ -138,7 +166,9 @@ def _left_by(why: Any, kind: str) -> bool:
 def _reiterate(items: Iterable[Any], index: int, current: Any = MISSING) -> Iterator[tuple[int, Any]]:
     """What is left of a loop's new items: those after the current one, or else after as many as it has had."""
     if isinstance(items, list | tuple | dict):
-        places = [place for place, item in enumerate(items) if type(item) is type(current) and _equal(item, current)]
+        places = [
+            place for place, item in enumerate(items) if type(item) is type(current) and _equal(item, current)
+        ]
         index = places[0] if len(places) == 1 else index
     remaining = enumerate(items)
     next(islice(remaining, index + 1, index + 1), None)

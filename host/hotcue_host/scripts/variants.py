@@ -22,8 +22,7 @@ def compile_variant(site: Site, names: tuple[str, ...], prelude: Block) -> CodeT
     """Its parameters are the pending wait and then the locals `names`. Shared variables are its closure."""
     key = (id(site.code), site.place, names, spell(prelude))
     if key not in site.source.compiled:
-        code = site.source.compiled[key] = _compile(site, names, prelude)
-        site.source.variants[id(code)] = (code, site.code, site.place)
+        site.source.compiled[key] = _compile(site, names, prelude)
     return site.source.compiled[key]
 
 
@@ -52,14 +51,7 @@ def _compile(site: Site, names: tuple[str, ...], prelude: Block) -> CodeType:
         inner = here(ast.ClassDef, classes[-1], [], [], [inner], [])
     module = compile(ast.Module([inner], []), original.co_filename, "exec", dont_inherit=True)
     code = next(code for code in nested_codes(module) if code.co_varnames[:1] == (PENDING,))
-    # Closures that it makes share the routine's own code objects, by which the next swap knows them.
-    own = {_identity(item): item for item in original.co_consts if isinstance(item, CodeType)}
-    constants = tuple(own.get(_identity(item), item) if isinstance(item, CodeType) else item for item in code.co_consts)
-    return code.replace(co_consts=constants, co_qualname=original.co_qualname, co_firstlineno=original.co_firstlineno)
-
-
-def _identity(code: CodeType) -> object:
-    return code.co_name, code.co_freevars, tuple(code.co_positions())
+    return site.source.variant(code, original, site.place)
 
 
 class _ExplicitSuper(ast.NodeTransformer):
@@ -123,12 +115,16 @@ class _Resumption(Lowering):
 
     def _first_time(self, step: Step) -> ast.expr:
         here, flag = At(step.node), f"@first{step.index}"
-        return here(ast.BoolOp, ast.And(), [here.value(flag), here(ast.UnaryOp, ast.Not(), here.keep(flag, False))])
+        return here(
+            ast.BoolOp, ast.And(), [here.value(flag), here(ast.UnaryOp, ast.Not(), here.keep(flag, False))]
+        )
 
     def _held(self, step: Step, count: int, body: Block) -> Block:
         """`body` inside the first `count` managers of a `with`, which have been entered already."""
         here = At(step.node)
-        items = [ast.withitem(here.call("@hold", step.local(f"with{number}"), True)) for number in range(count)]
+        items = [
+            ast.withitem(here.call("@hold", step.local(f"with{number}"), True)) for number in range(count)
+        ]
         return [changed(step.node, items=items, body=body)] if items else body
 
     def _inside(self, step: Step, path: list[Step]) -> Block:
@@ -152,7 +148,10 @@ class _Resumption(Lowering):
         else:
             head = {"target": here.target("@item"), "iter": here.call("@again", step.local("iterator"))}  # type: ignore[dict-item]
             whole = [here(ast.Assign, [loop.target], here.value("@item")), *loop.body]
-        return [here.assign(flag, True), changed(loop, body=[here.when(self._first_time(step), rest, whole)], **head)]
+        return [
+            here.assign(flag, True),
+            changed(loop, body=[here.when(self._first_time(step), rest, whole)], **head),
+        ]
 
     def _inside_try(self, step: Step, part: str, rest: Block) -> Block:
         here = At(step.node)
@@ -162,11 +161,20 @@ class _Resumption(Lowering):
             return self.finishing(step, rest)
         if part == "except":
             again = here(ast.Raise, here.value(step.local("error")))
-            return self.finishing(step, [here(ast.Try, [again], [here(ast.ExceptHandler, None, None, rest)], [], [])])
+            return self.finishing(
+                step, [here(ast.Try, [again], [here(ast.ExceptHandler, None, None, rest)], [], [])]
+            )
         # Leave the try again in the way that it was left, which brings the script back into the finally.
         why, path = step.local("why"), step.path()
-        in_loop = any(a.kind in ("For", "While") and b.kind != "else" for a, b in zip(path, path[1:], strict=False))
-        jumps: dict[str, ast.stmt] = {"Return": here(ast.Return, here(ast.Subscript, here.value(why), here.value(1), ast.Load()))}
+        in_loop = any(
+            a.kind in ("For", "While") and b.kind != "else" for a, b in zip(path, path[1:], strict=False)
+        )
+        jumps: dict[str, ast.stmt] = {
+            "Return": here(ast.Return, here(ast.Subscript, here.value(why), here.value(1), ast.Load()))
+        }
         jumps |= {"Break": here(ast.Break), "Continue": here(ast.Continue)} if in_loop else {}
-        again_ = [here.when(here.call("@left_by", why, here(ast.Constant, kind)), [jump]) for kind, jump in jumps.items()]
+        again_ = [
+            here.when(here.call("@left_by", why, here(ast.Constant, kind)), [jump])
+            for kind, jump in jumps.items()
+        ]
         return self.finishing(step, list(again_), rest)

@@ -26,7 +26,9 @@ def plain_name(text: str) -> str:
 
 
 def digest(data: str | bytes | memoryview) -> str:
-    return blake2b(data.encode("utf-8", "replace") if isinstance(data, str) else data, digest_size=8).hexdigest()
+    return blake2b(
+        data.encode("utf-8", "replace") if isinstance(data, str) else data, digest_size=8
+    ).hexdigest()
 
 
 def code_text(code: types.CodeType) -> str:
@@ -88,7 +90,9 @@ class _Reader:
         layout = self.layouts[cls]
         if not (layout.shape or layout.open):
             return self._foreign(value, depth, foreign + 1)
-        texts = [self.text(part, depth, foreign) for part in layout.shape.parts(value)] if layout.shape else []
+        texts = (
+            [self.text(part, depth, foreign) for part in layout.shape.parts(value)] if layout.shape else []
+        )
         if isinstance(value, set | frozenset):
             texts.sort()
         if layout.open:
@@ -107,7 +111,9 @@ class _Reader:
             reduced = value.__reduce_ex__(2)
         except Exception:
             return self._unreadable(cls)
-        return cls.__qualname__ + self.text(reduced if isinstance(reduced, str) else reduced[1:3], depth, foreign)
+        return cls.__qualname__ + self.text(
+            reduced if isinstance(reduced, str) else reduced[1:3], depth, foreign
+        )
 
     def _unreadable(self, cls: type) -> str:
         self.opaque = True

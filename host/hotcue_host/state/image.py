@@ -52,6 +52,10 @@ def reachable(roots: Iterable[Any], layouts: Layouts) -> Iterator[tuple[Any, lis
             parts = [*(value.__closure__ or ()), value.__defaults__, vars(value)]
         elif issubclass(cls, type) and layouts.is_mod_class(value):
             fields = {name: item for name, item in class_fields(value).items() if name[:2] != "__"}
+        elif cls is types.CoroutineType and value.cr_frame:
+            parts = [*value.cr_frame.f_locals.values(), value.cr_await]
+        elif cls is types.GeneratorType and value.gi_frame:
+            parts = [*value.gi_frame.f_locals.values(), value.gi_yieldfrom]
         yield value, parts, fields
         for items in (parts, fields.values()):
             if not ATOMS.issuperset(map(type, items)):
@@ -65,7 +69,9 @@ class Image:
         self._layouts = layouts
         self._records = list(reachable(roots, layouts))
         values = [value for value, _, _ in self._records]
-        self._counters = {id(value): (value, repr(value), count_arguments(value)) for value in values if _counts(value)}
+        self._counters = {
+            id(value): (value, repr(value), count_arguments(value)) for value in values if _counts(value)
+        }
         self._vectors = [(value, value.copy()) for value in values if _is_vector(type(value))]
 
     def restore(self) -> None:

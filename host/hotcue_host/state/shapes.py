@@ -88,7 +88,9 @@ def _immutable(base: Any) -> Shape:
 
 
 def _scalar(base: Any) -> Shape:
-    return Shape(lambda value: list(base.__getnewargs__(value)), make=lambda cls, parts: base.__new__(cls, *parts))
+    return Shape(
+        lambda value: list(base.__getnewargs__(value)), make=lambda cls, parts: base.__new__(cls, *parts)
+    )
 
 
 def _called(parts: Callable[[Any], Iterable[Any]]) -> Shape:
@@ -110,8 +112,22 @@ def _make_iterator(start: Callable[[Any], Any]) -> Callable[[Any, list[Any]], An
     return make
 
 
-_SAMPLES: tuple[Any, ...] = ([], (), "", "é", b"", range(0), set(), {}, {}.values(), {}.items(), OrderedDict())
-FORWARD_ITERATORS = frozenset({type(iter(sample)) for sample in _SAMPLES} | {type(reversed(v)) for v in _SAMPLES[7:]})
+_SAMPLES: tuple[Any, ...] = (
+    [],
+    (),
+    "",
+    "é",
+    b"",
+    range(0),
+    set(),
+    {},
+    {}.values(),
+    {}.items(),
+    OrderedDict(),
+)
+FORWARD_ITERATORS = frozenset(
+    {type(iter(sample)) for sample in _SAMPLES} | {type(reversed(v)) for v in _SAMPLES[7:]}
+)
 
 SHAPES: types.MappingProxyType[type, Shape] = types.MappingProxyType(
     {
@@ -121,12 +137,14 @@ SHAPES: types.MappingProxyType[type, Shape] = types.MappingProxyType(
         OrderedDict: Shape(lambda items: list(chain.from_iterable(OrderedDict.items(items))), _fill_mapping),
         defaultdict: Shape(lambda items: [items.default_factory, *_pairs(items)], _fill_defaultdict),
         deque: Shape(
-            lambda items: [items.maxlen, *items], lambda items, parts: deque.__init__(items, parts[1:], parts[0])
+            lambda items: [items.maxlen, *items],
+            lambda items, parts: deque.__init__(items, parts[1:], parts[0]),
         ),
         bytearray: Shape(lambda data: [bytes(data)], lambda data, parts: bytearray.__init__(data, parts[0])),
         Random: Shape(lambda rng: [rng.getstate()], lambda rng, parts: rng.setstate(parts[0])),
         BaseException: Shape(
-            lambda error: list(error.args), lambda error, parts: object.__setattr__(error, "args", tuple(parts))
+            lambda error: list(error.args),
+            lambda error, parts: object.__setattr__(error, "args", tuple(parts)),
         ),
         functools.partial: Shape(
             lambda call: [call.func, call.args, call.keywords],
@@ -147,7 +165,9 @@ SHAPES: types.MappingProxyType[type, Shape] = types.MappingProxyType(
         weakref.ref: _called(lambda reference: (reference(),)),
         **dict.fromkeys((enumerate, zip, map, filter), _called(lambda iterator: iterator.__reduce__()[1])),
         **dict.fromkeys(FORWARD_ITERATORS, Shape(_sequence_iterator, make=_make_iterator(iter))),
-        **dict.fromkeys((reversed, type(reversed([]))), Shape(_sequence_iterator, make=_make_iterator(reversed))),
+        **dict.fromkeys(
+            (reversed, type(reversed([]))), Shape(_sequence_iterator, make=_make_iterator(reversed))
+        ),
     }
 )
 
@@ -201,7 +221,9 @@ class Layouts(dict[type, Layout]):
 
     def __missing__(self, cls: type) -> Layout:
         is_open = not issubclass(cls, type) and (
-            self.is_mod_class(cls) or issubclass(cls, _OPEN) or getattr(cls, "__hotcue_state__", False) is True
+            self.is_mod_class(cls)
+            or issubclass(cls, _OPEN)
+            or getattr(cls, "__hotcue_state__", False) is True
         )
         base = next((base for base in cls.__mro__ if base in SHAPES), None)
         # The game's own kind of list or dict is as much its own as any other of its objects.

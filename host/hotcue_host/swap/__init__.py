@@ -1,0 +1,1 @@
+"""Moves live state onto new code, as a transaction."""

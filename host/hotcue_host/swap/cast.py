@@ -1,0 +1,219 @@
+"""The instances in a swap: which layer of each handle becomes which, and in what order they change."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
+from typing import Any
+
+from ..code.blueprint import Blueprint
+from ..runtime.behavior import Behavior
+from ..runtime.handle import NEW, STARTED, Handle, Layer
+from ..runtime.runtime import Runtime
+from ..state.image import Image
+from . import classes
+from .declared import Declarations, Declared, Version
+from .instances import Upgrade
+from .merging import Merging
+from .pairing import Pairing
+from .rehoming import Rehoming
+from .report import SwapReport
+
+
+class Merges:
+    """Takes instances through the merge and Migrate. Loading a save does so too."""
+
+    def __init__(self, runtime: Runtime, declarations: Declarations) -> None:
+        self._runtime, self._declarations = runtime, declarations
+        self._merged: list[tuple[Upgrade, Layer, dict[str, Any] | None, Any]] = []
+        self._to_run: list[tuple[Layer, Callable[[], None]]] = []
+
+    def add(self, upgrade: Upgrade, layers: list[Layer]) -> None:
+        tracing = self._declarations.leaving_no_trace(upgrade.version.blueprint)
+        with tracing if upgrade.needs_fresh else nullcontext():
+            self._merged += [(upgrade, layer, *upgrade.merge(layer)) for layer in layers]
+
+    def migrate(self, rehoming: Rehoming, roots: Callable[[], list[Any]]) -> None:
+        migrating = [
+            (upgrade, layer, rehoming.carry(old))
+            for upgrade, layer, old, _ in self._merged
+            if old is not None
+        ]
+        if migrating:
+            rehoming.journal.on_undo(Image(roots(), rehoming.layouts).restore)
+        for upgrade, layer, old in migrating:
+            if layer.phase == STARTED:
+                upgrade.migrate(layer, old)
+        self._to_run = [
+            (layer, upgrade.prepare(layer, lines)) for upgrade, layer, _, lines in self._merged if lines
+        ]
+        for upgrade in {upgrade: None for upgrade, _, _, _ in self._merged}:
+            upgrade.finish()
+
+    def run_new_lines(self) -> None:
+        for layer, run in self._to_run:
+            self._runtime.guard(layer.handle, run)
+
+
+class Cast:
+    def __init__(
+        self,
+        runtime: Runtime,
+        declarations: Declarations,
+        former: dict[Behavior, list[Blueprint]],
+        report: SwapReport,
+    ) -> None:
+        """Made while the old code is still in place."""
+        self._runtime, self._declarations, self._former, self._report = runtime, declarations, former, report
+        self._live = {each: [handle for handle in each.handles if handle.layers] for each in former}
+        self._merges = Merges(runtime, declarations)
+        self._leaving: list[Layer] = []
+        self._arriving: list[Layer] = []
+        self._old: dict[Blueprint, Version] = {}
+        for behavior, stack in former.items():
+            for place, blueprint in enumerate(stack if self._live[behavior] else ()):
+                with suppress(Exception):  # It made the live instances, so it fails only now and then.
+                    self._old[blueprint] = declarations.of(blueprint)
+                    self._old[blueprint].mark(handle.layers[place] for handle in self._live[behavior])
+
+    def _pairs(self, behavior: Behavior) -> list[tuple[int | None, Blueprint]]:
+        """Each new blueprint, with the place of the old layer that it takes over."""
+        mods = {each.provider.mod.name: place for place, each in enumerate(self._former[behavior]) if place}
+        stack = behavior.blueprints if self._former[behavior] else []
+        return [(mods.get(each.provider.mod.name) if place else 0, each) for place, each in enumerate(stack)]
+
+    def takeovers(self) -> Iterator[tuple[Blueprint, Blueprint]]:
+        for behavior, former in self._former.items():
+            yield from ((former[place], new) for place, new in self._pairs(behavior) if place is not None)
+
+    def pair_classes(self, pairing: Pairing) -> None:
+        """A behavior's class, however it was rewritten, is the one that its factory makes."""
+        for old, new in self.takeovers():
+            if old in self._old and pairing.classes.get(self._old[old].cls, ...) is None:
+                cls = self._declarations.class_of(new)
+                pairing.classes[self._old[old].cls] = cls if pairing.home_of(cls) else None
+
+    def _layers(self) -> Iterator[Layer]:
+        return (layer for handles in self._live.values() for handle in handles for layer in handle.layers)
+
+    def instance_ids(self) -> set[int]:
+        return {id(layer.instance) for layer in self._layers()}
+
+    def state(self) -> list[Any]:
+        scripts = [
+            script for handles in self._live.values() for handle in handles for script in handle._scripts
+        ]
+        return [*(layer.instance for layer in self._layers()), *(script.coro for script in scripts)]
+
+    def merge(self, merging: Merging) -> None:
+        for behavior, handles in self._live.items():
+            pairs, former = self._pairs(behavior), self._former[behavior]
+            self._report.instances += len(handles)
+            versions = {blueprint: self._declarations.of(blueprint) for blueprint in behavior.blueprints}
+            for api in {type(handle.api) for handle in behavior.handles}:
+                for blueprint in versions:
+                    blueprint.check_api(api)
+            for place, new in pairs if handles else ():
+                if place is not None and former[place] is not new:
+                    layers = [handle.layers[place] for handle in handles]
+                    self._upgrade(merging, self._old.get(former[place]), versions[new], layers)
+            if [place for place, _ in pairs] != list(range(len(former))):
+                for handle in handles:
+                    self._restack(merging, handle, pairs)
+
+    def _upgrade(self, merging: Merging, old: Version | None, version: Version, layers: list[Layer]) -> None:
+        journal, rehoming, new = merging.journal, merging.rehoming, version.blueprint
+        was = rehoming.resolve(old.cls) if old else version.cls
+        for layer in layers:
+            instance = rehoming.resolve(layer.instance)
+            # CreateInstance now makes another class. One that an instance has changed to itself is left alone.
+            if was is not version.cls and self._is_replaced(type(instance), was, version.cls, merging):
+                instance = classes.change_class(journal, instance, version.cls)
+                rehoming.alias(rehoming.resolve(layer.instance), instance)
+            if instance is not layer.instance:
+                journal.set(layer, "instance", instance)
+        declared = old.declared if old else Declared()
+        self._merges.add(Upgrade(declared, version, merging, self._report), layers)
+        for layer in layers:
+            journal.on_undo(_assign, layer, layer.blueprint, layer.form)
+            _assign(layer, new, new.form(layer.instance))
+
+    def _is_replaced(self, cls: type, was: type, new: type, merging: Merging) -> bool:
+        is_local = "<locals>" in cls.__qualname__
+        both_local = is_local and "<locals>" in new.__qualname__
+        return (cls is was or is_local) and not both_local and merging.layouts[new].open
+
+    def _restack(self, merging: Merging, handle: Handle, pairs: list[tuple[int | None, Blueprint]]) -> None:
+        layers: list[Layer] = []
+        for place, blueprint in pairs:
+            beneath = layers[-1] if layers else None
+            if place is None:
+                layer = Layer(handle, blueprint, beneath)
+                layer.create()
+                for name, value in handle.params.items():
+                    if blueprint.takes(layer.instance, name):
+                        setattr(layer.instance, name, value)
+                        layer.marks |= {name}
+                self._arriving.append(layer)
+            else:
+                layer = handle.layers[place]
+                merging.journal.set(layer, "beneath", beneath)
+            layers.append(layer)
+        self._leaving += [layer for layer in handle.layers if layer not in layers]
+        merging.journal.set(handle, "layers", layers)
+
+    def _handles(self, everyone: bool) -> Iterator[Handle]:
+        behaviors = self._runtime.ordered if everyone else self._live
+        return (handle for behavior in behaviors for handle in behavior.handles)
+
+    def carry(self, rehoming: Rehoming, everyone: bool) -> None:
+        """With `everyone`, objects have been replaced that any behavior may hold."""
+        self._everyone = everyone
+        for handle in self._handles(everyone):
+            for layer in handle.layers:
+                rehoming.moved(layer.instance)
+                rehoming.moved(layer.past)
+            if handle.params:
+                rehoming.moved(handle.params)
+        events = self._runtime.events
+        queue = [(ref, rehoming.moved(event)) for ref, event in events.queue]
+        rehoming.journal.fill(events.queue, list(events.queue), queue)
+        rehoming.finish()
+
+    def migrate(self, rehoming: Rehoming, modules: list[Any]) -> None:
+        self._merges.migrate(rehoming, lambda: [*modules, *self.state()])
+
+    def commit(self, rehoming: Rehoming) -> None:
+        runtime = self._runtime
+        for layer in self._leaving:
+            layer.beneath = None  # So that its Shutdown does not reach the behavior that stays.
+            runtime.guard(layer.handle, layer.shut_down, "removed")
+        for layer in (*self._leaving, *self._layers()):
+            if layer.script and not (layer.form.run_is_script and layer.phase != "ended"):
+                layer.script.cancel()
+                layer.script = None
+        self._merges.run_new_lines()
+        for handle in self._handles(self._everyone):
+            for script in handle._scripts:
+                coro = rehoming.moved(script.coro)
+                script.request, script.result = rehoming.moved(script.request), rehoming.moved(script.result)
+                if coro is not script.coro:
+                    script.coro = coro
+                    runtime.scheduler.rewire(script)
+                    self._report.scripts += 1
+        rehoming.finish()
+
+    def resume(self) -> None:
+        """Parked instances get another try, and all take up their new methods."""
+        runtime = self._runtime
+        for layer in self._arriving:
+            if layer.handle.layers[-1].phase != NEW:
+                runtime.guard(layer.handle, layer.initialize, layer.handle.api)
+        for behavior in self._former:
+            runtime.relist(behavior)
+            for handle in list(behavior.handles):
+                runtime.revive(handle)
+
+
+def _assign(layer: Layer, blueprint: Blueprint, form: Any) -> None:
+    layer.blueprint, layer.form = blueprint, form

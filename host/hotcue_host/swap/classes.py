@@ -1,0 +1,113 @@
+"""Moves objects to the new versions of their classes."""
+
+from __future__ import annotations
+
+from enum import Enum, Flag
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from ..errors import HotcueError
+from ..state.shapes import MISSING
+from .journal import Journal
+
+
+def change_class(journal: Journal, value: Any, new: type) -> Any:
+    """`value` itself, where Python allows. Otherwise a copy, to which `value` now forwards."""
+    old = type(value)
+    if getattr(old, "_fields", None) == getattr(new, "_fields", None):
+        try:
+            journal.set(value, "__class__", new)
+            return value
+        except TypeError:  # Its slots or its base have changed.
+            pass
+    before, after = journal.layouts[old], journal.layouts[new]
+    if isinstance(value, tuple) and hasattr(new, "_fields") and hasattr(old, "_fields"):
+        return _named_tuple(value, new)
+    if before.shape and before.shape is after.shape and before.shape.make:
+        twin = before.shape.make(new, before.shape.parts(value))
+    else:
+        twin = next(base for base in new.__mro__ if not base.__flags__ & 1 << 9).__new__(
+            new
+        )  # Its builtin base.
+        if before.shape and before.shape is after.shape and before.shape.fill:
+            before.shape.fill(twin, before.shape.parts(value))
+    for name, item in before.fields(value).items():
+        after.put(twin, name, item)
+    if not before.shape:
+        _forward(journal, value, twin)
+    return twin
+
+
+def _named_tuple(value: Any, new: Any) -> Any:
+    items = new._field_defaults | value._asdict()
+    if len(new._fields) == len(value) and not items.keys() >= set(new._fields):
+        return tuple.__new__(new, value)  # A field was renamed.
+    for name in new._fields:
+        if name not in items:
+            raise HotcueError(
+                f"live {new.__name__} tuples have no value for {name}. Give that field a default."
+            )
+    return tuple.__new__(new, [items[name] for name in new._fields])
+
+
+def _forward(journal: Journal, value: Any, twin: Any) -> None:
+    old = type(value)
+    if "__hotcue_forwarder__" not in vars(old):
+        twins: dict[int, Any] = {}
+        methods = {
+            "__slots__": (),
+            "__module__": __name__,
+            "twins": twins,
+            "__getattribute__": lambda self, name: getattr(twins[id(self)], name),
+            "__setattr__": lambda self, name, item: setattr(twins[id(self)], name, item),
+            "__del__": lambda self: twins.pop(id(self), None),
+        }
+        journal.put(old, "__hotcue_forwarder__", type.__new__(type(old), old.__name__, (old,), methods))
+    forwarder = vars(old)["__hotcue_forwarder__"]
+    forwarder.twins[id(value)] = twin
+    journal.set(value, "__class__", forwarder)
+
+
+def successor(member: Enum, old: Any, new: Any) -> Enum | None:
+    """The member of the enum `new` that stands for `member`, by name or else by value."""
+    if member._name_ in new.__members__:
+        return new.__members__[member._name_]  # type: ignore[no-any-return]
+    if isinstance(member, Flag) and member._name_ not in old.__members__:
+        parts = [successor(part, old, new) for part in old.__members__.values() if part.value & member.value]
+        return None if None in parts else reduce(or_, parts, new(0))  # type: ignore[no-any-return]
+    renamed = (each for name, each in new.__members__.items() if name not in old.__members__)
+    return next((each for each in renamed if each._value_ == member._value_), None)
+
+
+def become(journal: Journal, member: Enum, fresh: Enum) -> bool:
+    """Make an old member the new one, so that `is` holds wherever it is kept."""
+    kinds = type(member)._member_type_, type(fresh)._member_type_  # type: ignore[attr-defined]
+    if kinds != (object, object) and (kinds[0] is not kinds[1] or member._value_ != fresh._value_):
+        return False
+    if member._name_ != fresh._name_:  # Its hash would change inside sets and dicts.
+        return False
+    journal.set(member, "__class__", type(fresh))
+    for name, item in vars(fresh).items():
+        journal.put(member, name, item)
+    return True
+
+
+def redirect(journal: Journal, old: type, new: type, lineage: dict[type, list[type]]) -> None:
+    """A game that holds the old class makes objects of the newest when it calls it."""
+    line = lineage.pop(old, [old])
+    journal.on_undo(_put_back, lineage, line, old, new)
+    line[0], lineage[new] = new, line
+    inherited: Any = old.__new__
+
+    def create(cls: type, *args: Any, **keywords: Any) -> Any:
+        if cls is old:
+            return line[0](*args, **keywords)
+        return inherited(cls) if inherited is object.__new__ else inherited(cls, *args, **keywords)
+
+    journal.put(old, "__new__", staticmethod(create))
+
+
+def _put_back(lineage: dict[type, list[type]], line: list[type], old: type, new: type) -> None:
+    lineage.pop(new, MISSING)
+    line[0], lineage[old] = old, line

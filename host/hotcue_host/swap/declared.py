@@ -1,0 +1,214 @@
+"""What one version of a behavior declares. A save keeps it, to merge by the rules of a swap."""
+
+from __future__ import annotations
+
+import random
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import CoroutineType, GeneratorType
+from typing import Any
+
+from ..code.blueprint import Blueprint
+from ..code.loader import Loader
+from ..code.source import Source
+from ..code.units import Default, is_definition, member_prints, needs_recipe, recipe
+from ..runtime.handle import Inner, Layer
+from ..runtime.runtime import Runtime
+from ..scripts.frames import frame_of
+from ..state.fingerprint import digest, fingerprint
+from ..state.image import Image
+from ..state.shapes import ATOMS, MISSING, Layouts
+from .setup import Statement, evaluator, statements_of
+
+# Enough tries that a random choice between two values is all but sure to show.
+_TRIES = 24
+
+
+@dataclass
+class Declared:
+    fields: dict[str, Default] = field(default_factory=dict)
+    # Initialize: each statement, those that start something, and the right side that it gives each field.
+    lines: list[str] = field(default_factory=list)
+    starts: list[str] = field(default_factory=list)
+    assigned: dict[str, str] = field(default_factory=dict)
+    # The variables of its class, for Migrate.
+    shared: dict[str, Any] = field(default_factory=dict)
+
+
+class _Analysis:
+    """What the source of one class's Initialize shows."""
+
+    def __init__(self, loader: Loader, cls: type) -> None:
+        self.statements = statements_of(loader, cls, "Initialize", takes_api=True)
+        assigns = [name for statement in self.statements for name in statement.assigns]
+        self.assigned = {name: each.value_text for each in self.statements for name in each.assigns}
+        self.computed = {statement.plain[0] for statement in self.statements if statement.plain}
+        self.constants = {
+            statement.plain[0]: evaluator(statement)
+            for statement in self.statements
+            if statement.plain and assigns.count(statement.plain[0]) == 1 and statement.is_constant(loader)
+        }
+
+
+class Version:
+    """A behavior's loaded code, as a probe of it shows it."""
+
+    def __init__(self, declarations: Declarations, blueprint: Blueprint) -> None:
+        self.blueprint, loader = blueprint, blueprint.loader
+        layouts = loader.layouts()
+        with declarations.leaving_no_trace(blueprint) as used_chance:
+            self.probe = _create(blueprint)
+            self.form, self.cls = blueprint.form(self.probe), type(self.probe)
+            if self.cls not in blueprint.analyses or "<locals>" in self.cls.__qualname__:
+                blueprint.analyses = {self.cls: _Analysis(loader, self.cls)}
+            analysis = blueprint.analyses[self.cls]
+            self.statements: list[Statement] = analysis.statements
+            self.constants: dict[str, Any] = dict(analysis.constants)
+            values = self._values(self.probe, layouts)
+            fields = {name: self._default(name, value, layouts) for name, value in values.items()}
+            probes = [self.probe]
+            for attempt in range(_TRIES):
+                if attempt == 1 and not used_chance():
+                    break
+                probes.append(other := _create(blueprint))
+                for name, value in self._values(other, layouts).items():
+                    if name in fields and fingerprint(value, layouts, other) != fields[name].print:
+                        fields[name].by_chance, fields[name].recipe = True, ""
+            declarations.discard(probes)
+        for name in (analysis.computed - self.constants.keys()) & fields.keys():
+            fields[name].by_chance, fields[name].recipe = True, ""  # CreateInstance gave only a placeholder.
+        self.declared = Declared(
+            fields,
+            [statement.text for statement in self.statements],
+            [statement.text for statement in self.statements if statement.starts],
+            analysis.assigned,
+            self._class_variables(layouts),
+        )
+
+    def _values(self, probe: Any, layouts: Layouts) -> dict[str, Any]:
+        values = dict(own_fields(probe, layouts))
+        for name, evaluate in list(self.constants.items()):
+            try:
+                values[name] = evaluate(probe, None)
+            except Exception:
+                del self.constants[name]  # It needs what earlier lines do, so it is no constant.
+        return values
+
+    def _default(self, name: str, value: Any, layouts: Layouts) -> Default:
+        default = Default(value, fingerprint(value, layouts, self.probe), inner=member_prints(value, layouts))
+        if needs_recipe(value, default.print, layouts):
+            for statement in (*self._constructor, *self.statements):
+                if statement.plain and statement.plain[0] == name:
+                    default.recipe = recipe(statement.plain[1], statement.scope.function.__globals__)
+        return default
+
+    @cached_property
+    def _constructor(self) -> list[Statement]:
+        return statements_of(self.blueprint.loader, self.cls, "__init__", takes_api=False)
+
+    def _class_variables(self, layouts: Layouts) -> dict[str, Any]:
+        bases = [base for base in reversed(self.cls.__mro__) if layouts.is_mod_class(base)]
+        found = {name: value for base in bases for name, value in vars(base).items() if name[0] != "_"}
+        return {name: value for name, value in found.items() if not is_definition(value, layouts)}
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all the code that it runs."""
+        packages = self.blueprint.loader.in_use([self.blueprint])
+        sources: Iterator[Source] = (source for package in packages for source in package.sources)
+        return digest("".join(sorted(source.digest for source in sources)))
+
+    def mark(self, layers: Iterable[Layer]) -> None:
+        """Note each field that differs from its default. The mark lasts."""
+        layouts = self.blueprint.loader.layouts()
+        steady = [
+            (name, was.value, was.print) for name, was in self.declared.fields.items() if not was.by_chance
+        ]
+        for layer in layers:
+            instance, marks = layer.instance, layer.marks
+            fields = own_fields(instance, layouts)
+            for name, default, print in steady:
+                if name not in marks and (value := fields.get(name, default)) is not default:
+                    if fingerprint(value, layouts, instance) != print:
+                        marks = layer.marks = marks | {name}
+
+    def default_of(self, name: str, fresh: Any, layouts: Layouts) -> Any:
+        """A field's default for one instance. `fresh` gives a new instance, if one is needed."""
+        default = self.declared.fields[name]
+        if type(default.value) in ATOMS and not default.by_chance:
+            return default.value
+        if name in self.constants:
+            return self.constants[name](None, None)
+        return own_fields(fresh(), layouts).get(name, MISSING)
+
+
+class Declarations:
+    def __init__(self, runtime: Runtime) -> None:
+        self._loader, self._support = runtime.loader, runtime.support
+        runtime.reset_field = self._reset_field
+
+    def of(self, blueprint: Blueprint) -> Version:
+        """Probed anew each time, since defaults may follow from variables that play changes."""
+        return Version(self, blueprint)
+
+    def class_of(self, blueprint: Blueprint) -> type:
+        with self.leaving_no_trace(blueprint):
+            return type(_create(blueprint))
+
+    def discard(self, probes: list[Any]) -> None:
+        """End the generators and coroutines that they made for themselves."""
+        layouts = self._loader.layouts()
+        for probe in probes:
+            routines = [
+                v for v in own_fields(probe, layouts).values() if type(v) in (GeneratorType, CoroutineType)
+            ]
+            frames = [(routine, frame_of(routine)) for routine in routines]
+            self._support.drop(
+                r for r, frame in frames if frame and any(v is probe for v in frame.f_locals.values())
+            )
+
+    @contextmanager
+    def leaving_no_trace(self, *blueprints: Blueprint) -> Iterator[Any]:
+        """Around calls of CreateInstance that the game did not ask for. It gives a test for randomness."""
+        modules = [module for package in self._loader.in_use(blueprints) for module in package.modules]
+        image, state = Image(modules, self._loader.layouts()), random.getstate()
+        numpy: Any = sys.modules.get("numpy.random")
+        numpy_state = numpy and numpy.get_state()
+        try:
+            yield (
+                lambda: (
+                    random.getstate() != state
+                    or image.changed()
+                    or bool(numpy and _moved(numpy, numpy_state))
+                )
+            )
+        finally:
+            image.restore()
+            random.setstate(state)
+            if numpy:
+                numpy.set_state(numpy_state)
+
+    def _reset_field(self, layer: Layer, name: str) -> None:
+        version, layouts = self.of(layer.blueprint), self._loader.layouts()
+        value = MISSING
+        if name in version.declared.fields:
+            with self.leaving_no_trace(layer.blueprint):
+                value = version.default_of(name, lambda: _create(layer.blueprint), layouts)
+        if value is not MISSING or hasattr(version.cls, name):
+            layouts[type(layer.instance)].put(layer.instance, name, value)
+
+
+def own_fields(instance: Any, layouts: Layouts) -> dict[str, Any]:
+    """None for a module that is its own instance, whose variables are merged as a module's."""
+    return {} if type(instance) is type(sys) else layouts[type(instance)].fields(instance)
+
+
+def _create(blueprint: Blueprint) -> Any:
+    return blueprint.factory(Inner.around_nothing()) if blueprint.wraps else blueprint.factory()
+
+
+def _moved(numpy: Any, state: Any) -> bool:
+    return bool(numpy.get_state()[2] != state[2])

@@ -1,0 +1,106 @@
+"""Makes function objects run new code, wherever they are held."""
+
+from __future__ import annotations
+
+import ast
+from types import CellType, CodeType, FunctionType
+from typing import Any
+
+from hotcue import GameAPI
+
+from ..code.spilling import Unresumable
+from ..code.syntax import parameters
+from ..code.units import cells_of
+from ..state.shapes import ATOMS, SHAPES
+from .journal import Journal
+from .pairing import Coded
+
+_TARGET = "_hotcue_target"
+_SPARE = "__hotcue_cells__"
+
+
+def adopt(journal: Journal, live: FunctionType, fresh: FunctionType) -> None:
+    """`live` becomes what `fresh` is, but for its closure."""
+    for name in ("__code__", "__kwdefaults__", "__name__", "__qualname__", "__doc__"):
+        if getattr(live, name) is not getattr(fresh, name):
+            journal.set(live, name, getattr(fresh, name))
+    before, after = live.__defaults__, fresh.__defaults__
+    if before and after and len(before) == len(after):  # `cache={}` is state.
+        pairs = zip(before, after, strict=True)
+        after = tuple(
+            old if type(old) is type(new) in (dict, list, set) and not new else new for old, new in pairs
+        )
+    if before is not after:
+        journal.set(live, "__defaults__", after)
+
+
+def forward(journal: Journal, function: FunctionType, target: Any) -> None:
+    """`function` cannot take the new code itself, so it calls `target`."""
+    # A function's new code must have as many free variables as its old.
+    names = "".join(f"v{number}, " for number in range(len(function.__closure__ or ())))
+    text = f"def outer({names}):\n def forward(*a, {_TARGET}, **k):\n  return {_TARGET}(*a, **k); ({names})"
+    code: Any = compile(text, __file__, "exec")
+    for _ in range(2):
+        code = next(item for item in code.co_consts if type(item) is CodeType)
+    journal.set(function, "__code__", code.replace(co_name=function.__name__))
+    journal.set(function, "__kwdefaults__", {_TARGET: target})
+    journal.set(function, "__defaults__", None)
+
+
+def target_of(function: FunctionType) -> Any:
+    """What a forwarding function calls, or None."""
+    return (function.__kwdefaults__ or {}).get(_TARGET)
+
+
+def remade(function: FunctionType, new: Coded, instance_of: Any) -> FunctionType:
+    """A closure with the code `new` and the variables that `function` holds. Raises `Unresumable`."""
+    held = getattr(function, _SPARE, {}) | cells_of(function)
+    closure = tuple(held.get(name) or _supplied(name, held, instance_of) for name in new.code.co_freevars)
+    fresh = FunctionType(new.code, vars(new.unit.module), closure=closure)
+    if function.__qualname__ != function.__code__.co_qualname:
+        fresh.__name__, fresh.__qualname__, fresh.__doc__ = (
+            function.__name__,
+            function.__qualname__,
+            function.__doc__,
+        )
+    vars(fresh).update(vars(function))
+    if held.keys() - set(new.code.co_freevars):
+        vars(fresh)[_SPARE] = held  # The next edit, or a rollback, may want them again.
+    node = new.source.node_of(new.code)
+    if node and (node.args.defaults or any(node.args.kw_defaults)):
+        defaults = {
+            name: _default(function, name, default, held)
+            for name, default in parameters(node.args).items()
+            if default
+        }
+        keywords = {argument.arg for argument in node.args.kwonlyargs}
+        fresh.__defaults__ = tuple(value for name, value in defaults.items() if name not in keywords) or None
+        fresh.__kwdefaults__ = {name: value for name, value in defaults.items() if name in keywords} or None
+    return fresh
+
+
+def _supplied(name: str, held: dict[str, CellType], instance_of: Any) -> CellType:
+    """`self` and `api` can be had from each other."""
+    for value in (value for cell in held.values() for value in SHAPES[CellType].parts(cell)):
+        if name == "self" and isinstance(value, GameAPI) and len(value._hotcue.layers) == 1:
+            return CellType(value._hotcue.instance)
+        if name == "api" and (handle := instance_of(value)):
+            return CellType(handle.api)
+    raise Unresumable(f"it now uses {name}, which it did not capture when it was made")
+
+
+def _default(function: FunctionType, name: str, node: ast.expr, held: dict[str, CellType]) -> Any:
+    if isinstance(node, ast.Constant) and type(node.value) in ATOMS:
+        return node.value
+    names = function.__code__.co_varnames[: function.__code__.co_argcount]
+    given = dict(zip(names[::-1], (function.__defaults__ or ())[::-1], strict=False)) | (
+        function.__kwdefaults__ or {}
+    )
+    if name in given:
+        return given[name]
+    if isinstance(node, ast.Name) and node.id in held:
+        return held[node.id].cell_contents
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        raise Unresumable(f"the default of its new parameter {name} is worked out when it is made") from None

@@ -1,0 +1,159 @@
+"""Finds everything in the process that belongs to the old code, whoever holds it, and moves it."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable, Collection, Iterable
+from enum import Enum
+from itertools import compress
+from types import CoroutineType, FunctionType, GeneratorType, MethodType
+from typing import Any
+
+from ..code.spilling import Unresumable
+from ..errors import HotcueError
+from ..runtime.runtime import Runtime
+from ..scripts.frames import frame_of
+from ..state.image import reachable
+from . import classes, functions
+from .helpers import Gain, declared_fields
+from .merging import Merging
+from .pairing import Pairing
+
+_CODE_HOLDERS = (FunctionType, MethodType, GeneratorType, CoroutineType)
+
+
+def objects_of(kinds: Collection[type]) -> list[Any]:
+    frozen = gc.get_freeze_count() > 2000  # Python freezes a few hundred of its own.
+    if frozen:
+        gc.unfreeze()
+    everything = gc.get_objects()
+    if frozen:
+        gc.freeze()
+    return list(compress(everything, map(kinds.__contains__, map(type, everything))))
+
+
+class Heap:
+    def __init__(
+        self, runtime: Runtime, merging: Merging, pairing: Pairing, within: Iterable[Any] | None
+    ) -> None:
+        """With `within`, only what can be reached from there is moved: others still use the old code."""
+        self._runtime, self._merging, self._pairing = runtime, merging, pairing
+        self._rehoming, self._journal = merging.rehoming, merging.journal
+        self._exclusive = within is None
+        kinds = {*pairing.classes, *_CODE_HOLDERS}
+        if within is None:
+            found = objects_of(kinds)
+        else:
+            found = [value for value, _, _ in reachable(within, merging.layouts) if type(value) in kinds]
+        self._by_kind: dict[type, list[Any]] = {kind: [] for kind in kinds}
+        for value in found:
+            self._by_kind[type(value)].append(value)
+        self.rebuilt = False
+        self._gains: list[tuple[Gain, list[Any]]] = []
+        # By id: a function that keeps its old code, and why.
+        self._orphans: dict[int, tuple[FunctionType, str]] = {}
+
+    def move_objects(self, lineage: dict[type, list[type]], skip: Collection[int]) -> None:
+        """`skip` are the ids of the behaviors' own instances, whose fields merge by other rules."""
+        rehoming, loader = self._rehoming, self._runtime.loader
+        for old, new in self._pairing.classes.items():
+            values = self._by_kind[old]
+            if new is None:
+                rehoming.doomed |= {id(value): value for value in (old, *values)} if self._exclusive else {}
+                continue
+            rehoming.alias(old, new)
+            if issubclass(old, Enum):
+                self._move_members(old, new, values)
+                continue
+            if new.__hash__ is not object.__hash__:
+                rehoming.rehashed.add(new)
+            moved = []
+            for value in values:
+                twin = classes.change_class(self._journal, value, new)
+                rehoming.alias(value, twin)
+                self.rebuilt = self.rebuilt or twin is not value
+                moved += [twin] * (id(value) not in skip)
+            if moved:
+                before = declared_fields(loader, old)
+                self._gains.append((Gain(loader, new, before), moved))
+            if self._exclusive:
+                classes.redirect(self._journal, old, new, lineage)
+
+    def _move_members(self, old: Any, new: Any, members: list[Any]) -> None:
+        successors = [
+            classes.successor(member, old, new) if issubclass(new, Enum) else None for member in members
+        ]
+        for member, fresh in zip(members, successors, strict=True):
+            if fresh is None:
+                self._rehoming.doomed |= {id(member): member} if self._exclusive else {}
+            elif (
+                self._exclusive
+                and not self._rehoming.has_alias(fresh)
+                and classes.become(self._journal, member, fresh)
+            ):
+                self._rehoming.alias(fresh, member)
+            else:
+                self._rehoming.alias(member, fresh)
+                self.rebuilt = True
+
+    def gain_fields(self) -> None:
+        for gain, values in self._gains:
+            for value in values if gain.added else ():
+                if not self._rehoming.has_alias(value):
+                    gain.apply(self._journal, value)
+
+    def move_functions(self) -> None:
+        """Those that no variable of a module or a class names: closures, lambdas and decorated functions."""
+        pairing, rehoming = self._pairing, self._rehoming
+        for function in [each for each in self._by_kind[FunctionType] if id(each.__code__) in pairing.old]:
+            new = pairing.codes.get(id(function.__code__))
+            if id(function) in self._merging.settled or (new and new.code is function.__code__):
+                continue
+            try:
+                if new is None:
+                    raise Unresumable("it has been removed")
+                fresh = functions.remade(function, new, self._runtime.handle_behind)
+            except Unresumable as reason:
+                self._orphans[id(function)] = function, str(reason)
+                rehoming.doomed[id(function)] = function
+                continue
+            same_cells = function.__code__.co_freevars == new.code.co_freevars
+            if self._exclusive and same_cells and function.__globals__ is fresh.__globals__:
+                functions.adopt(self._journal, function, fresh)
+                rehoming.moved(function)
+                continue
+            if self._exclusive:
+                functions.forward(self._journal, function, fresh)
+            rehoming.alias(function, fresh)
+            rehoming.moved(fresh)
+
+    def check(self, roots: list[Any], strand: Callable[..., None]) -> None:
+        """After Migrate: refuse what cannot be moved, and tell of functions that keep their old code."""
+        doomed, lacking = self._rehoming.doomed, [entry for entry in self._gains if entry[0].lacking]
+        held = {id(method.__func__) for method in self._by_kind[MethodType]} if self._orphans else set()
+        if self._rehoming.met_doomed or lacking:
+            live = {id(value) for value, _, _ in reachable(roots, self._merging.layouts)}
+            held |= live
+            for gain, values in lacking:
+                for value in (value for value in values if id(value) in live):
+                    gain.check(self._journal, value)
+            for key in live & doomed.keys() - self._orphans.keys():
+                raise self._in_use(doomed[key])
+        for key, (function, reason) in self._orphans.items():
+            is_closure = "<locals>" in function.__code__.co_qualname
+            if key in held or (is_closure and key not in self._pairing.definitions(self._merging.layouts)):
+                strand(function.__code__, function.__code__.co_firstlineno, reason, function)
+
+    def _in_use(self, value: Any) -> HotcueError:
+        cls = value if isinstance(value, type) else type(value)
+        name = f"{cls.__name__}.{value._name_}" if isinstance(value, Enum) else f"the class {cls.__name__}"
+        cause = f"{name} has been removed, and live state still holds it. Keep it, or replace it in Migrate."
+        return HotcueError(cause, *self._runtime.loader.place_of(self._pairing.classes[cls] or cls) or ())
+
+    def strand_the_rest(self, seen: Collection[int], strand: Callable[..., None]) -> None:
+        """Coroutines and generators that only the game holds cannot be replaced."""
+        for routine in (
+            (*self._by_kind[GeneratorType], *self._by_kind[CoroutineType]) if self._exclusive else ()
+        ):
+            if id(routine) not in seen and (frame := frame_of(routine)):
+                strand(frame.f_code, frame.f_lineno, "only the game holds it", routine)

@@ -1,0 +1,77 @@
+"""Objects of a mod's other classes gain the fields that an edit has added to them."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Collection
+from typing import Any
+
+from ..code.loader import Loader
+from ..errors import HotcueError
+from ..state.shapes import MISSING
+from .journal import Journal
+from .setup import Statement, runner, statements_of
+
+
+def _constructor(loader: Loader, cls: type) -> list[Statement]:
+    methods = ("__init__", "__post_init__")
+    return [
+        statement for method in methods for statement in statements_of(loader, cls, method, takes_api=False)
+    ]
+
+
+def declared_fields(loader: Loader, cls: type) -> dict[str, str]:
+    """The fields that a new object gets, each with the text of what sets it."""
+    found = {item.name: "" for item in dataclasses.fields(cls)} if dataclasses.is_dataclass(cls) else {}
+    for statement in _constructor(loader, cls):
+        found |= dict.fromkeys(statement.assigns, statement.value_text)
+    return found
+
+
+class Gain:
+    """What objects that were made with the fields `before` lack, in the class `cls`."""
+
+    def __init__(self, loader: Loader, cls: type, before: dict[str, str]) -> None:
+        after = declared_fields(loader, cls)
+        went = {text: name for name, text in before.items() if text and name not in after}
+        self._renames = {
+            went.pop(text): name for name, text in after.items() if name not in before and text in went
+        }
+        self.added = [name for name in after if name not in before]
+        self._defaults: dict[str, Callable[[], Any]] = {}
+        self._steps: list[tuple[Collection[str], Any]] = []
+        # Why some field cannot be had, by field.
+        self.lacking: dict[str, HotcueError] = {}
+        for item in dataclasses.fields(cls) if self.added and dataclasses.is_dataclass(cls) else ():
+            if item.default_factory is not dataclasses.MISSING:
+                self._defaults[item.name] = item.default_factory
+            elif item.default is not dataclasses.MISSING:
+                self._defaults[item.name] = lambda value=item.default: value  # type: ignore[misc]
+            elif item.name in self.added and item.init:
+                cause = f"live {cls.__name__} objects have no {item.name}. Give it a default, or set it in Migrate."
+                self.lacking[item.name] = HotcueError(cause, *loader.place_of(cls) or ())
+        statements = _constructor(loader, cls) if self.added else []
+        for index, statement in enumerate(statements):
+            if statement.only_fills(self.added):
+                try:
+                    self._steps.append((statement.assigns, runner(statement, statements[:index], ())))
+                except HotcueError as error:
+                    self.lacking |= dict.fromkeys(statement.assigns, error)
+
+    def apply(self, journal: Journal, value: Any) -> None:
+        layout = journal.layouts[type(value)]
+        for was, name in self._renames.items():
+            if was in layout.fields(value):
+                journal.put(value, name, layout.fields(value)[was])
+                journal.put(value, was, MISSING)
+        missing = [name for name in self.added if name not in layout.fields(value)]
+        for name in missing:
+            journal.put(value, name, self._defaults[name]() if name in self._defaults else MISSING)
+        for assigns, run in self._steps if missing else ():
+            if all(name in missing for name in assigns):
+                run(value, None)
+
+    def check(self, journal: Journal, value: Any) -> None:
+        for name, error in self.lacking.items():
+            if name not in journal.layouts[type(value)].fields(value):
+                raise error

@@ -1,0 +1,44 @@
+"""Changes to live objects, kept so that they can be taken back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..state.image import put_class_field
+from ..state.shapes import MISSING, Layouts
+
+
+class Journal:
+    def __init__(self, layouts: Layouts) -> None:
+        self.layouts = layouts
+        self.undos: list[tuple[Any, ...]] = []
+
+    def on_undo(self, function: Callable[..., object], *arguments: Any) -> None:
+        self.undos.append((function, *arguments))
+
+    def set(self, target: object, name: str, value: object) -> None:
+        """Set an attribute, past any `__setattr__`."""
+        before = object.__getattribute__(target, name)
+        object.__setattr__(target, name, value)
+        self.undos.append((object.__setattr__, target, name, before))
+
+    def put(self, holder: Any, name: str, value: object) -> None:
+        """Set or, with `MISSING`, remove a field of an object, a class or a module."""
+        if isinstance(holder, type):
+            self.undos.append((put_class_field, holder, name, vars(holder).get(name, MISSING)))
+            put_class_field(holder, name, value)
+        else:
+            layout = self.layouts[type(holder)]
+            self.undos.append((layout.put, holder, name, layout.fields(holder).get(name, MISSING)))
+            layout.put(holder, name, value)
+
+    def fill(self, container: object, before: list[Any], parts: list[Any]) -> None:
+        fill: Any = self.layouts[type(container)].shape.fill  # type: ignore[union-attr]
+        self.undos.append((fill, container, before))
+        fill(container, parts)
+
+    def undo(self) -> None:
+        while self.undos:
+            function, *arguments = self.undos.pop()
+            function(*arguments)

@@ -1,0 +1,316 @@
+"""The loaded behaviors: it loads each when first wanted, and decides what is to be swapped."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..code.blueprint import Blueprint, Offer
+from ..code.loader import Load
+from ..code.units import Package
+from ..errors import HotcueError, suggest
+from ..runtime.behavior import Behavior
+from ..runtime.runtime import Runtime
+from .declared import Declarations
+from .probation import Probation, Trial
+from .report import SwapReport
+from .transaction import Transaction
+
+log = logging.getLogger("hotcue")
+KEPT = 200
+
+
+@dataclass
+class _Setback:
+    """A load or swap that failed, and is not tried again until one of these files is different."""
+
+    inputs: dict[Path, bytes | None]
+    message: str
+
+
+class Library:
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime, self.loader, self.catalog = runtime, runtime.loader, runtime.loader.catalog
+        self.behaviors: dict[str, Behavior] = {}
+        self.swaps: list[SwapReport] = []
+        self.declarations = Declarations(runtime)
+        self._probation = Probation(runtime, self._roll_back)
+        self._setbacks: dict[object, _Setback] = {}
+        # What each former class stands for now, for a game that still holds one.
+        self._lineage: dict[type, list[type]] = {}
+        self._problems: set[str] = set()
+        self._report_problems()
+
+    def get(self, name: str) -> Behavior:
+        if name not in self.behaviors or self.behaviors[name].off:
+            self._refuse_unknown(name)
+        if name not in self.behaviors:
+            behavior = Behavior(name)
+            behavior.blueprints = self._load(name)
+            self.behaviors[name] = behavior
+            self._sort()
+        return self.behaviors[name]
+
+    def source(self, name: str) -> Path:
+        if name in self.behaviors and self.behaviors[name].blueprints:
+            return Path(self.behaviors[name].blueprints[-1].file)
+        self._refuse_unknown(name)
+        provider = self.catalog.providers(name)[-1]
+        package = self.loader.locate(provider.module.partition(".")[0], provider.mod)
+        spec = package and self.loader.find_spec(package.private + provider.module[len(package.name) :])
+        return Path(spec.origin) if spec and spec.origin else provider.mod.location
+
+    def check(self, name: str, parameters: Iterable[str]) -> list[HotcueError]:
+        blueprints = self.get(name).blueprints
+        if not blueprints:
+            return []  # Loading has reported it.
+        try:
+            probes = [self.declarations.of(blueprint).probe for blueprint in blueprints]
+            for blueprint in blueprints if isinstance(self.runtime.api_factory, type) else ():
+                blueprint.check_api(self.runtime.api_factory)  # type: ignore[arg-type]
+        except BaseException as error:
+            fault = self.runtime.faults.describe(self.runtime.contained(error))
+            return [HotcueError(fault.cause, fault.file, fault.line)]
+        pairs = list(zip(blueprints, probes, strict=True))
+        unknown = [name for name in parameters if not any(each.takes(probe, name) for each, probe in pairs)]
+        return [blueprints[0].unknown_parameter(probes[0], name) for name in unknown]
+
+    def _refuse_unknown(self, name: str) -> None:
+        if not self.catalog.providers(name):
+            names = self.catalog.names()
+            advice = (
+                suggest(name, names) if names else "Put its file in a folder that is named in mods=[...]."
+            )
+            raise HotcueError(
+                f"{self.catalog.game} has no behavior {name!r}. {self.catalog.why_off(name) or advice}"
+            )
+
+    def _sort(self) -> None:
+        places = {mod.name: place for place, mod in enumerate(self.catalog.mods)}
+
+        def turn(behavior: Behavior) -> tuple[int, str]:
+            first = self.catalog.providers(behavior.name)[:1]
+            return places[first[0].mod.name] if first else len(places), behavior.name
+
+        self.runtime.order(sorted(self.behaviors.values(), key=turn))
+
+    def _offers(self, name: str) -> list[Offer]:
+        return [
+            (provider, self.loader.locate(provider.module.partition(".")[0], provider.mod))
+            for provider in self.catalog.providers(name)
+        ]
+
+    def _load(self, name: str) -> list[Blueprint]:
+        """The best that loads, innermost first. A broken override leaves the one beneath in charge."""
+        found: list[Blueprint] = []
+        running = self.behaviors[name].blueprints if name in self.behaviors else []
+        for offer in reversed(self._offers(name)):
+            blueprint = next((each for each in running if each.stands_for(offer)), None) or self._import(
+                offer
+            )
+            if blueprint:
+                found.insert(0, blueprint)
+                if not blueprint.wraps:
+                    return found
+        if found and len(found) == len(self.catalog.providers(name)):
+            self._fail(name, Load(), found[0].nothing_beneath(), name)
+        return []
+
+    def _import(self, offer: Offer) -> Blueprint | None:
+        provider, load = offer[0], Load()
+        if self._is_set_back(provider):
+            return None
+        try:
+            with self.loader.loading(load):
+                return Blueprint(self.loader, *offer)
+        except BaseException as error:
+            for source in offer[1].sources if offer[1] else ():
+                load.inputs |= source.inputs
+            self._fail(
+                provider, load, error, provider.behavior, provider.mod.name, str(provider.mod.location)
+            )
+            return None
+
+    def _is_set_back(self, key: object) -> bool:
+        inputs = self._setbacks[key].inputs if key in self._setbacks else None
+        return bool(inputs and all(self.loader.read(path) == data for path, data in inputs.items()))
+
+    def _fail(
+        self,
+        key: object,
+        load: Load,
+        error: BaseException,
+        behavior: str | None,
+        mod: str | None = None,
+        file: str | None = None,
+        outcome: str = "",
+    ) -> None:
+        setback = _Setback(load.inputs, f"{self.runtime.contained(error)!r}{sorted(load.inputs.items())}")
+        if key not in self._setbacks or self._setbacks[key].message != setback.message:
+            self.runtime.faults.add(
+                error, behavior=behavior, default_mod=mod, default_file=file, outcome=outcome
+            )
+        if isinstance(error, ImportError):
+            setback.inputs = {}  # An install may mend it, so every look tries again.
+        self._setbacks[key] = setback
+
+    def _report_problems(self) -> None:
+        for problem in self.catalog.problems:
+            if str(problem) not in self._problems:
+                self.runtime.faults.add(problem)
+        self._problems = set(map(str, self.catalog.problems))
+
+    def update(self, changed: set[Path] | None) -> bool:
+        """Apply edits and installs. True if the list of mods is different."""
+        packages = list(self.loader.packages.values())
+        touched = [package for package in packages if changed and not changed.isdisjoint(package.inputs)]
+        # Saves of files that are loaded, the commonest case by far, need no look at anything else.
+        plain = changed and all(path.is_file() and any(path in p.inputs for p in touched) for path in changed)
+        differs = not plain and self.catalog.scan()
+        if differs:
+            self._follow_catalog()
+        if self.catalog.installing:
+            return bool(differs)
+        edited = [package for package in (touched if plain else packages) if self._is_stale(package, differs)]
+        for group in self._groups(edited):
+            self._swap_group(group, [package for package in edited if package in group])
+        if not plain or self._setbacks:
+            self._follow_providers()
+        return bool(differs)
+
+    def _follow_catalog(self) -> None:
+        mods = {mod.name: mod for mod in self.catalog.mods}
+        for package in self.loader.packages.values():
+            package.mod = mods.get(package.mod.name, package.mod)
+        self._report_problems()
+        self._sort()
+
+    def _is_stale(self, package: Package, mods_differ: object) -> bool:
+        if mods_differ and any(
+            found is not package and self.loader.locate(name, package.mod) not in (found, None, package)
+            for name, found in package.located.items()
+            if package.units
+        ):
+            return True
+        return any(map(self.loader.is_edited, package.sources))
+
+    def _groups(self, edited: list[Package]) -> list[set[Package]]:
+        """Each edited package with those that must be swapped with it."""
+        groups: list[set[Package]] = []
+        for package in edited:
+            group, fresh = set[Package](), {package}
+            while fresh:
+                group |= fresh
+                users = {
+                    other for other in self.loader.packages.values() if other.units and other.imports & fresh
+                }
+                fresh = users.union(*(member.feeds for member in fresh)) - group
+            joined = [other for other in groups if other & group]
+            groups = [*(other for other in groups if not other & group), group.union(*joined)]
+        return groups
+
+    def _swap_group(self, group: set[Package], edited: list[Package]) -> None:
+        held_back = [package for package in edited if self._is_set_back(package)]
+        if len(held_back) == len(edited):
+            return
+        plans = {
+            behavior: self._plan(behavior)
+            for behavior in self.runtime.ordered
+            if any(blueprint.package in group for blueprint in behavior.blueprints)
+        }
+        # An edit that was refused gets another try, but must not stand in the way of the others.
+        if held_back and self._swap(
+            Transaction(self.runtime, self.declarations, self._lineage, group, plans)
+        ):
+            return
+        transaction = Transaction(self.runtime, self.declarations, self._lineage, group, plans)
+        transaction.load.pinned = {source.path: source for package in held_back for source in package.sources}
+        self._swap(transaction, [package for package in edited if package not in held_back])
+
+    def _plan(self, behavior: Behavior) -> list[Offer]:
+        """Those that are running, over any that an edit may yet turn one of them into a wrapper of."""
+        running = [blueprint.offer for blueprint in behavior.blueprints]
+        offers = self._offers(behavior.name)
+        places = [place for place, offer in enumerate(offers) if behavior.blueprints[0].stands_for(offer)]
+        return [*offers[: places[0] if places else 0], *running]
+
+    def _follow_providers(self) -> None:
+        for behavior in list(self.runtime.ordered):
+            offers, running = self._offers(behavior.name), behavior.blueprints
+            self._switch(behavior, None if offers else self.catalog.why_off(behavior.name))
+            if running and not offers:
+                self._keep_unprovided(behavior)
+                continue
+            wanted = self._load(behavior.name)
+            if wanted and wanted != running and not self._is_set_back((behavior, *offers)):
+                plans = {behavior: [blueprint.offer for blueprint in wanted]}
+                transaction = Transaction(self.runtime, self.declarations, self._lineage, set(), plans)
+                for source in (source for blueprint in wanted for source in blueprint.sources):
+                    transaction.load.inputs |= source.inputs
+                self._swap(transaction, [(behavior, *offers)])
+        self._unload_unused()
+
+    def _switch(self, behavior: Behavior, off: str | None) -> None:
+        """The instances of a mod that is switched off stop, and keep their state for its return."""
+        if bool(off) != bool(behavior.off):
+            behavior.off = off
+            for handle in list(behavior.handles):
+                self.runtime.refresh(handle)
+
+    def _keep_unprovided(self, behavior: Behavior) -> None:
+        if behavior.handles and not behavior.off:
+            blueprint = behavior.blueprints[-1]
+            error = HotcueError("no mod provides this any longer", blueprint.file)
+            outcome = "Its instances run on, with the code that they have."
+            self._fail(behavior, Load(), error, behavior.name, blueprint.provider.mod.name, outcome=outcome)
+        elif not behavior.handles:
+            del self.behaviors[behavior.name]
+            self._sort()
+
+    def _unload_unused(self) -> None:
+        """A mod that has been removed, and that nothing runs, is forgotten."""
+        gone = [
+            p for p in self.loader.packages.values() if self.catalog.locate(p.name, p.mod) != (p.mod, p.path)
+        ]
+        if gone:
+            used = self.loader.in_use(b for behavior in self.behaviors.values() for b in behavior.blueprints)
+            for package in gone:
+                if package not in used and not self._probation.needs(package):
+                    self.loader.unload(package)
+
+    def _swap(self, transaction: Transaction, blamed: Iterable[object] = ()) -> bool:
+        try:
+            transaction.prepare()
+        except BaseException as error:
+            names = ", ".join(behavior.name for behavior in transaction.plans) or None
+            for key in blamed:
+                for source in key.sources if isinstance(key, Package) else ():
+                    transaction.load.inputs |= {path: self.loader.read(path) for path in source.inputs}
+                self._fail(
+                    key, transaction.load, error, names, *transaction.suspect(), "The old code runs on."
+                )
+            self.runtime.contained(error)
+            return False
+        report = transaction.report
+        for key in () if report.rolled_back else (*transaction.packages, *transaction.plans):
+            self._setbacks.pop(key, None)
+        for key, setback in self._setbacks.items():
+            if not isinstance(key, Package | tuple):  # What failed to load may have needed just this.
+                setback.inputs = {}
+        self._probation.begin(transaction, list(blamed))
+        transaction.commit()
+        self.swaps.append(report)
+        del self.swaps[:-KEPT]
+        log.log(logging.WARNING if report.notes else logging.INFO, "%s", report)
+        self.runtime.observe("hotcue_swapped", report=report)
+        return True
+
+    def _roll_back(self, trial: Trial) -> None:
+        transaction = Transaction(self.runtime, self.declarations, self._lineage, trial.packages, trial.plans)
+        transaction.load.pinned, transaction.report.rolled_back = trial.sources, True
+        if self._swap(transaction, [trial]):
+            for key in trial.blamed:
+                self._setbacks[key] = _Setback(trial.inputs, "")
+        self._setbacks.pop(trial, None)

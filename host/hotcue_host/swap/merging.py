@@ -1,0 +1,219 @@
+"""The three-way merge of one variable: its old default, its new default and its live value."""
+
+from __future__ import annotations
+
+from enum import Enum
+from functools import _lru_cache_wrapper
+from types import CellType, FunctionType
+from typing import Any
+
+from ..code.units import MODULE, Default, Unit, cells_of, is_definition, members
+from ..state.fingerprint import fingerprint
+from ..state.image import class_fields
+from ..state.shapes import ATOMS, MISSING
+from . import functions
+from .pairing import Pairing
+from .rehoming import Rehoming
+
+
+class Merging:
+    """A *fresh* value is what new code has just made, and a *live* one is what play has had."""
+
+    def __init__(self, rehoming: Rehoming, pairing: Pairing | None = None) -> None:
+        self.rehoming, self.journal, self.layouts, self._pairing = (
+            rehoming,
+            rehoming.journal,
+            rehoming.layouts,
+            pairing,
+        )
+        # The names of the variables that have taken new values.
+        self.renewed: dict[str, None] = {}
+        # The ids of live values that have met their fresh twins, and of values that are neither.
+        self.settled: set[int] = set()
+
+    def variables(self, old: Unit, new: Unit, before: dict[str, Any]) -> None:
+        """`before` is what the module held. Classes still hold what they did."""
+        self._scope(old, MODULE, new, MODULE, new.module, before)
+        assert self._pairing
+        for name, cls in old.classes.items():
+            fresh = self._pairing.classes[cls]
+            home = fresh and self._pairing.home_of(fresh)
+            if fresh and home:
+                self._scope(old, name, *home, fresh, class_fields(cls))
+
+    def _scope(self, old: Unit, scope: str, new: Unit, now: str, holder: Any, before: dict[str, Any]) -> None:
+        olds, news = old.defaults.get(scope, {}), new.defaults.get(now, {})
+        is_enum = isinstance(holder, type) and issubclass(holder, Enum)
+        # Second names come last, when the values that they name have been dealt with.
+        for name in sorted(before, key=lambda name: not (name in olds and olds[name].own)):
+            live, was, default = before[name], olds.get(name), news.get(name)
+            if name[:2] == "__" == name[-2:] or is_enum:
+                if type(live) is FunctionType and scope != MODULE:
+                    self._renew(live, _found(holder, name), None, None)
+            elif old.is_set(scope, name, live, self.layouts):
+                if was is None and type(live) is FunctionType and live.__name__ == name:
+                    continue  # It was only lent to old code.
+                new.marks.add((now, name))
+                self.journal.put(holder, name, self.keep(live, was, default))
+            elif was and is_definition(live, self.layouts):
+                if was.own and self._pairing:
+                    heir = _found(holder, name)
+                    heir = _found(holder, self._pairing.new_name(live, name)) if heir is MISSING else heir
+                    self._renew(live, heir, was, default)
+            elif was and default and (was.differs(default) or not default.own):
+                if was.own and default.own:
+                    self.unify(live, default.value, take=True)
+                if was.differs(default) or self.rehoming.resolve(default.value) is not live:
+                    self.renewed[name] = None
+            elif was and default:
+                self.journal.put(holder, name, live)
+                default.print = was.print
+                self.unify(live, default.value, take=False)
+
+    def keep(self, live: Any, was: Default | None, default: Default | None) -> Any:
+        """A value that play has changed stays, and its keys or fields merge one by one."""
+        if was is None or default is None or not default.own:
+            return live
+        fresh = default.value
+        if type(fresh) not in ATOMS and not self.rehoming.has_alias(fresh) and self._same_kind(live, fresh):
+            self.merge_members(live, fresh, was, default)
+        return live
+
+    def merge_members(self, live: Any, fresh: Any, was: Default, default: Default) -> None:
+        if live is fresh or id(live) in self.settled:
+            return
+        self.settled.add(id(live))
+        self.rehoming.alias(fresh, live)
+        held, new = members(live, self.layouts), members(fresh, self.layouts)
+        for key, (name, value) in new.items():
+            current = held[key][1] if key in held else MISSING
+            edited = key in default.inner and was.inner.get(key, MISSING) != default.inner[key]
+            if key not in was.inner:
+                take = current is MISSING and edited
+            else:
+                take = (
+                    edited and current is not MISSING and fingerprint(current, self.layouts) == was.inner[key]
+                )
+            if take and isinstance(live, dict):
+                self.journal.on_undo(
+                    *((live.pop, name) if current is MISSING else (live.__setitem__, name, current))
+                )
+                live[name] = value
+            elif take:
+                self.journal.put(live, name, value)
+            if current is not MISSING and (take or was.inner.get(key) == fingerprint(current, self.layouts)):
+                self.unify(current, value, take)
+
+    def _same_kind(self, live: Any, fresh: Any) -> bool:
+        return type(self.rehoming.resolve(live)) is type(fresh) or self.rehoming.resolve(type(live)) is type(
+            fresh
+        )
+
+    def unify(self, live: Any, fresh: Any, take: bool) -> None:
+        """One of two twins stands for both from now on, the fresh one if `take`; and so for all they hold."""
+        rehoming = self.rehoming
+        if (
+            type(live) in ATOMS
+            or live is fresh
+            or not self._same_kind(live, fresh)
+            or isinstance(live, type | Enum)
+        ):
+            return
+        if (
+            rehoming.has_alias(fresh)
+            or rehoming.has_alias(live)
+            or not self.settled.isdisjoint((id(live), id(fresh)))
+        ):
+            return
+        if type(live) is FunctionType:
+            if self._is_version_of(live, fresh):
+                self._renew(live, fresh, None, None)
+            return
+        layout = self.layouts[type(live)]
+        self.settled |= {id(live), id(fresh)}
+        if not take:
+            rehoming.alias(fresh, live)
+        elif layout.open or (layout.shape and layout.shape.fill):  # Equal tuples may be one object by chance.
+            rehoming.alias(live, fresh)
+        held, new = members(live, self.layouts), members(fresh, self.layouts)
+        pairs = [(held[key][1], value) for key, (_, value) in new.items() if key in held]
+        if layout.shape and not isinstance(live, dict | set | frozenset):
+            before, after = layout.shape.parts(live), layout.shape.parts(fresh)
+            if len(before) == len(after) and not ATOMS.issuperset(map(type, before)):
+                pairs += self._in_step(before, after, take)
+        for inner, twin in pairs:
+            if type(inner) not in ATOMS:
+                self.unify(inner, twin, take)
+
+    def _in_step(self, before: list[Any], after: list[Any], edited: bool) -> list[tuple[Any, Any]]:
+        """Items pair by place, except that those which an edit has only reordered pair by content."""
+        if not edited:
+            return list(zip(before, after, strict=True))
+        prints = [[fingerprint(item, self.layouts) for item in side] for side in (before, after)]
+        places = {print: place for place, print in enumerate(prints[1])}
+        moved = [
+            (item, after[places[print]])
+            for item, print in zip(before, prints[0], strict=True)
+            if print in places
+        ]
+        return [*moved, *zip(before, after, strict=True)]
+
+    def _is_version_of(self, live: FunctionType, fresh: Any) -> bool:
+        paired = self._pairing and self._pairing.codes.get(id(live.__code__))
+        return type(fresh) is FunctionType and fresh.__code__ is (paired.code if paired else live.__code__)
+
+    def _renew(self, live: Any, fresh: Any, was: Default | None, default: Default | None) -> None:
+        """Whoever holds the old function, or the decorator's wrapper of it, runs the new one."""
+        rehoming = self.rehoming
+        if fresh is MISSING or live is fresh or id(live) in self.settled or isinstance(live, type):
+            return
+        if not self._pairing or not self._pairing.owns(live):
+            return
+        self.settled.add(id(live))
+        if type(live) is not FunctionType:
+            shape = self.layouts[type(live)].shape
+            if isinstance(live, _lru_cache_wrapper):
+                live.cache_clear()
+            if shape and type(live) is type(fresh):  # A property, or a static or class method.
+                for inner, twin in zip(shape.parts(live), shape.parts(fresh), strict=False):
+                    if twin is not None:
+                        self._renew(inner, twin, None, None)
+            if callable(live) and not shape:
+                rehoming.alias(live, fresh)
+            return
+        fits = self._is_version_of(live, fresh) and live.__globals__ is fresh.__globals__
+        if fits and live.__code__.co_freevars == fresh.__code__.co_freevars and not rehoming.has_alias(fresh):
+            self._adopt(live, fresh, was, default)
+        elif callable(fresh) and rehoming.resolve(fresh) is not live:
+            functions.forward(self.journal, live, fresh)
+            rehoming.alias(live, fresh)
+
+    def _adopt(
+        self, live: FunctionType, fresh: FunctionType, was: Default | None, default: Default | None
+    ) -> None:
+        """The old object stays, so that `unsubscribe(self.method)` still finds what was subscribed."""
+        functions.adopt(self.journal, live, fresh)
+        self.rehoming.alias(fresh, live)
+        held, cells = members(live, self.layouts), cells_of(live)
+        for key, (name, value) in members(fresh, self.layouts).items():
+            current = held[key][1] if key in held else MISSING
+            if type(current) is FunctionType:
+                self._renew(current, value, None, None)
+            elif was and default and key in was.inner and key in held and name[:2] != "__":
+                # A decorator's own state, such as a count of calls, is merged like any variable.
+                if fingerprint(current, self.layouts) != was.inner[key]:
+                    default.inner[key] = was.inner[key]
+                    continue
+            if key[0] == ".":
+                self.journal.put(live, name, value)
+            else:
+                self.journal.fill(cells[name], self.layouts[CellType].shape.parts(cells[name]), [value])  # type: ignore[union-attr]
+        for name in vars(live).keys() - vars(fresh).keys():
+            if name[:2] == "__" or (was and f".{name}" in was.inner):
+                self.journal.put(live, name, MISSING)
+
+
+def _found(holder: Any, name: str) -> Any:
+    """What a name stands for now, in a module, or in a class and its bases."""
+    scopes = getattr(holder, "__mro__", [holder])
+    return next((vars(scope)[name] for scope in scopes if name in vars(scope)), MISSING)

@@ -1,0 +1,218 @@
+"""Which new function or class each old one has become."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterable
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+from ..code.source import Source, nested_codes
+from ..code.syntax import spell
+from ..code.units import Unit, plain_names
+from ..scripts.matching import align, likeness
+from ..state.image import put_class_field, reachable
+from ..state.shapes import Layouts
+
+# How alike the bodies must be for a name that went and a name that came to count as a rename.
+_RENAMED = 0.6
+
+
+class Coded(NamedTuple):
+    code: CodeType
+    source: Source
+    unit: Unit
+
+    @property
+    def children(self) -> list[Coded]:
+        inner = (item for item in self.code.co_consts if type(item) is CodeType)
+        return [Coded(code, self.source, self.unit) for code in inner]
+
+    @property
+    def text(self) -> str:
+        node = self.source.node_of(self.code)
+        if node is None:
+            return " ".join(self.code.co_names)
+        return spell(node if self.code.co_name == "<lambda>" else node.body)
+
+    @property
+    def is_class(self) -> bool:
+        return not self.code.co_flags & 1  # Only functions are CO_OPTIMIZED.
+
+
+class Pairing:
+    """`units` gives the new unit of each old one, or None. `before` has what the old modules held."""
+
+    def __init__(
+        self, units: dict[Unit, Unit | None], everything: Iterable[Unit], before: dict[Unit, dict[str, Any]]
+    ) -> None:
+        self.units, self._before = units, before
+        self._homes = {cls: (unit, name) for unit in everything for name, cls in unit.classes.items()}
+        self._lingering: dict[int, Coded] = {}
+        self._definitions: set[int] | None = None
+        self.codes: dict[int, Coded] = {}
+        self.old: dict[int, Coded] = {}
+        self.classes: dict[type, type | None] = {}
+        self.renamed: list[tuple[CodeType, CodeType]] = []
+        self._names: dict[tuple[Unit, str], tuple[Unit, str]] = {}
+        gone: list[Coded] = []
+        come = {id(top.code): top for unit in everything for top in _top_level(unit.source, unit)}
+        for old, new in units.items():
+            for source in (old.source, *old.lingering):
+                for code in source.codes.values() if source else ():
+                    self.old[id(code)] = Coded(code, source, old)  # type: ignore[arg-type]
+                left, _ = self._by_name(_top_level(source, old), _top_level(new.source, new) if new else [])
+                gone += left
+        for top in self.codes.values():
+            come.pop(id(top.code), None)
+        # What has left a module may have moved to another, and failing that may have been renamed.
+        self._by_body(*self._by_name(gone, list(come.values())))
+        self._pair_classes(list(everything))
+
+    def _by_name(self, olds: list[Coded], news: list[Coded]) -> tuple[list[Coded], list[Coded]]:
+        groups: dict[str, tuple[list[Coded], list[Coded]]] = {}
+        for side, items in enumerate((olds, news)):
+            for item in items:
+                groups.setdefault(item.code.co_name, ([], []))[side].append(item)
+        gone, come = [], []
+        for before, after in groups.values():
+            if len(before) == len(after) and (len(before) == 1 or before[0].source is after[0].source):
+                found = {index: index for index in range(len(before))}
+            else:
+                found = align([c.text for c in before], [c.text for c in after]) if before and after else {}
+            for index, other in found.items():
+                self._pair(before[index], after[other])
+            gone += [item for index, item in enumerate(before) if index not in found]
+            come += [item for index, item in enumerate(after) if index not in found.values()]
+        return gone, come
+
+    def _by_body(self, gone: list[Coded], come: list[Coded]) -> None:
+        if not (gone and come):
+            return
+        olds, news = ([(c, c.text) for c in side if c.code.co_name[0] != "<"] for side in (gone, come))
+        scores = [
+            (likeness(before, after), -index, old, new)
+            for old, before in olds
+            for index, (new, after) in enumerate(news)
+            if old.is_class == new.is_class and old.code.co_flags & 0x2A0 == new.code.co_flags & 0x2A0
+        ]
+        taken: set[tuple[int, int]] = set()
+        for score, _, old, new in sorted(scores, key=lambda entry: entry[:2], reverse=True):
+            if (
+                score >= _RENAMED
+                and id(old.code) not in self.codes
+                and (id(old.source), id(new.code)) not in taken
+            ):
+                taken.add((id(old.source), id(new.code)))
+                self.renamed.append((old.code, new.code))
+                self._pair(old, new)
+
+    def _pair(self, old: Coded, new: Coded) -> None:
+        self.codes[id(old.code)] = new
+        self._names[old.unit, old.code.co_qualname] = new.unit, new.code.co_qualname
+        if children := old.children:
+            self._by_body(*self._by_name(children, new.children))
+
+    def _pair_classes(self, everything: list[Unit]) -> None:
+        for old, new in self.units.items():
+            for name, cls in old.classes.items():
+                unit, paired = self._names.get((old, name), (new, name))
+                homes = [unit] if unit and paired in unit.classes else everything
+                self.classes[cls] = next(
+                    (each.classes[paired] for each in homes if paired in each.classes), None
+                )
+
+    def home_of(self, cls: type) -> tuple[Unit, str] | None:
+        """The unit and name of a new class."""
+        return self._homes.get(cls)
+
+    def class_of(self, code: CodeType) -> type | None:
+        """The new class that has `code` as a method."""
+        name = code.co_qualname.rpartition(".")[0]
+        homes = self._homes.items()
+        return next((c for c, (u, n) in homes if n == name and u.source and id(code) in u.source.codes), None)
+
+    def owns(self, definition: Any) -> bool:
+        """Whether it is a function of the old code, or stands around one."""
+        held = [definition]
+        for _ in range(4):
+            if any(type(item) is FunctionType and id(item.__code__) in self.old for item in held):
+                return True
+            held = [inner for item in held for inner in _wrapped_by(item)]
+        return False
+
+    def new_name(self, definition: Any, name: str) -> str:
+        return next(
+            (new.co_name for old, new in self.renamed if old is getattr(definition, "__code__", 0)), name
+        )
+
+    def definitions(self, layouts: Layouts) -> set[int]:
+        """The ids of all that the old modules themselves held."""
+        if self._definitions is None:
+            roots = [plain_names(namespace) for namespace in self._before.values()]
+            self._definitions = {id(value) for value, _, _ in reachable(roots, layouts)}
+        return self._definitions
+
+    def linger(self, code: CodeType) -> Coded | None:
+        """Note that something goes on running `code`. Gives it if that is news to the author."""
+        old = self.old.get(id(code))
+        for source in (source for unit in self.units for source in (unit.source, *unit.lingering) if source):
+            old = self.old[id(source.variants[id(code)][1])] if id(code) in source.variants else old
+        if old is None:
+            return None
+        self._lingering[id(old.code)] = old
+        new = self.codes.get(id(old.code))
+        is_same = new and _essence(new.code) == _essence(old.code)
+        return None if is_same or id(old.code) in old.source.told else old
+
+    def keep_lingering(self) -> list[Source]:
+        """Old code that runs on keeps its source, and is lent the names that the edit has removed."""
+        kept, wanted = [], list(self._lingering.values())
+        while wanted:
+            old = wanted.pop()
+            heir = self.units[old.unit] or next(filter(None, self.units.values()), None)
+            if heir and old.source is not heir.source and old.source not in heir.lingering:
+                heir.lingering.append(old.source)
+                kept.append(old.source)
+            names = {name for code in nested_codes(old.code) for name in code.co_names}
+            scopes = [(self._before.get(old.unit, {}), old.unit.module)]
+            scopes += [
+                (vars(cls), self.classes[cls]) for cls in old.unit.classes.values() if self.classes[cls]
+            ]
+            for before, holder in scopes:
+                for name in [name for name in names & before.keys() if not hasattr(holder, name)]:
+                    (put_class_field if isinstance(holder, type) else setattr)(holder, name, before[name])
+                    wanted += filter(None, [self.old.get(id(getattr(before[name], "__code__", None)))])
+        return kept
+
+    def changed(self) -> set[tuple[str, str]]:
+        """The file and name of each function that is new, or does something else than it did."""
+        same = {
+            id(new.code)
+            for key, new in self.codes.items()
+            if self.old[key].source is self.old[key].unit.source
+            and _essence(self.old[key].code) == _essence(new.code)
+        }
+        return {
+            (code.co_filename, code.co_qualname)
+            for old, new in self.units.items()
+            if new and new.source and new.source is not old.source
+            for code in new.source.codes.values()
+            if id(code) not in same and code.co_flags & 1
+        }
+
+
+def _wrapped_by(wrapper: Any) -> list[Any]:
+    names = ("__wrapped__", "__func__", "func", "fget")
+    cells = wrapper.__closure__ or () if type(wrapper) is FunctionType else ()
+    own = [] if isinstance(wrapper, type | ModuleType) else [getattr(wrapper, name, None) for name in names]
+    return [item for item in (*own, *gc.get_referents(*cells)) if item is not None]
+
+
+def _top_level(source: Source | None, unit: Unit) -> list[Coded]:
+    return Coded(source.code, source, unit).children if source else []
+
+
+def _essence(code: CodeType) -> object:
+    constants = [item.co_name if type(item) is CodeType else (type(item), item) for item in code.co_consts]
+    return code.co_code, code.co_names, constants

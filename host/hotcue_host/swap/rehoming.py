@@ -1,0 +1,119 @@
+"""Walks live state, and puts the new in place of each thing that a swap has outdated."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from operator import is_
+from types import CoroutineType, FunctionType, GeneratorType
+from typing import Any
+
+from ..state.image import class_fields
+from ..state.shapes import ATOMS, Layouts
+from .journal import Journal
+
+
+class Rehoming:
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self.layouts: Layouts = journal.layouts
+        self.move_routine: Callable[[Any], Any] = lambda routine: routine
+        # Things that have no successor, by id, and whether the walk has met any.
+        self.doomed: dict[int, Any] = {}
+        self.met_doomed = False
+        # Classes whose objects may hash differently now, and those whose objects the caller wants to know of.
+        self.rehashed: set[type] = set()
+        self._aliases: dict[int, tuple[Any, Any]] = {}
+        self._done: dict[int, tuple[Any, Any]] = {}
+        self._open: list[Any] = []
+
+    def alias(self, value: Any, replacement: Any) -> None:
+        """Wherever `value` is met, `replacement` is to stand."""
+        if value is not replacement:
+            self._aliases[id(value)] = (value, replacement)
+
+    def has_alias(self, value: Any) -> bool:
+        return id(value) in self._aliases
+
+    def resolve(self, value: Any) -> Any:
+        while id(value) in self._aliases:
+            value = self._aliases[id(value)][1]
+        return value
+
+    def carry(self, value: Any) -> Any:
+        """What `value` has become, with all that it holds brought up to date."""
+        result = self.moved(value)
+        self.finish()
+        return result
+
+    def finish(self) -> None:
+        while self._open:
+            self._refill(self._open.pop())
+
+    def moved(self, value: Any) -> Any:
+        """What `value` has become. What it holds is brought up to date by `finish`."""
+        cls, key = type(value), id(value)
+        if cls in ATOMS:
+            return value
+        if key in self._done:
+            return self._done[key][1]
+        self._done[key] = (value, value)
+        if key in self._aliases:
+            result = self.moved(self._aliases[key][1])
+        elif cls is GeneratorType or cls is CoroutineType:
+            result = self.move_routine(value)
+        else:
+            self.met_doomed = self.met_doomed or key in self.doomed
+            layout, result = self.layouts[cls], value
+            if layout.shape and layout.shape.make:
+                result = self._remade(value, layout.shape)
+            if layout.open or (layout.shape and layout.shape.fill) or self._is_mod_code(value):
+                self._open.append(result)
+        self._done[key] = (value, result)
+        return result
+
+    def _is_mod_code(self, value: Any) -> bool:
+        return (type(value) is FunctionType or isinstance(value, type)) and self.layouts.is_mod_class(value)
+
+    def _remade(self, value: Any, shape: Any) -> Any:
+        parts = shape.parts(value)
+        if ATOMS.issuperset(map(type, parts)):
+            return value
+        moved = list(map(self.moved, parts))
+        if all(map(is_, moved, parts)) and not (type(value) is frozenset and self._rehashes(parts)):
+            return value
+        twin, layout = shape.make(type(value), moved), self.layouts[type(value)]
+        for name, item in layout.fields(value).items() if layout.open else ():
+            layout.put(twin, name, item)
+        return twin
+
+    def _rehashes(self, parts: list[Any]) -> bool:
+        return bool(self.rehashed) and any(
+            type(part) in self.rehashed or (type(part) is tuple and self._rehashes(list(part)))
+            for part in parts
+        )
+
+    def _refill(self, value: Any) -> None:
+        cls = type(value)
+        layout = self.layouts[cls]
+        if layout.shape and layout.shape.fill:
+            parts = layout.shape.parts(value)
+            if not ATOMS.issuperset(map(type, parts)):
+                moved = list(map(self.moved, parts))
+                if not all(map(is_, moved, parts)) or (
+                    isinstance(value, set | dict) and self._rehashes(parts)
+                ):
+                    self.journal.fill(value, parts, moved)
+        if layout.open:
+            self.fields(value, layout.fields(value))
+        elif cls is FunctionType:
+            for held in (*(value.__closure__ or ()), value.__kwdefaults__, vars(value) or None):
+                self.moved(held)
+            if (defaults := self.moved(value.__defaults__)) is not value.__defaults__:
+                self.journal.set(value, "__defaults__", defaults)
+        elif isinstance(value, type):
+            self.fields(value, class_fields(value))
+
+    def fields(self, holder: Any, fields: dict[str, Any]) -> None:
+        for name, item in [pair for pair in fields.items() if type(pair[1]) not in ATOMS]:
+            if (moved := self.moved(item)) is not item:
+                self.journal.put(holder, name, moved)

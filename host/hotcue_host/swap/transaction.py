@@ -1,0 +1,272 @@
+"""One swap. Until `prepare` has returned, any failure leaves everything as it was."""
+
+from __future__ import annotations
+
+import gc
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import perf_counter
+from types import CodeType
+from typing import Any, NamedTuple
+
+from ..code.blueprint import Blueprint, Offer
+from ..code.loader import Load
+from ..code.source import Source
+from ..code.units import Package, Unit, plain_names
+from ..errors import HotcueError
+from ..runtime.behavior import Behavior
+from ..runtime.runtime import Runtime
+from ..state.image import reachable
+from .cast import Cast
+from .declared import Declarations
+from .heap import Heap
+from .journal import Journal
+from .merging import Merging
+from .pairing import Pairing
+from .rehoming import Rehoming
+from .report import SwapReport
+from .routines import Routines
+
+
+class _Stranded(NamedTuple):
+    error: HotcueError
+    mod: str
+    source: Source
+    holders: list[Any]
+
+
+class Transaction:
+    """Runs `packages` anew, and moves each behavior in `plans` to the best of the providers listed for it.
+
+    A module keeps its `__dict__` from one generation to the next, so no function is left with old globals.
+    """
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        declarations: Declarations,
+        lineage: dict[type, list[type]],
+        packages: set[Package],
+        plans: dict[Behavior, list[Offer]],
+    ) -> None:
+        self.packages, self.plans = packages, plans
+        self.former = {behavior: behavior.blueprints for behavior in plans}
+        self.load, self.report = Load(), SwapReport([behavior.name for behavior in plans])
+        self.changed: set[tuple[str, str]] = set()
+        self.replaced: list[Source] = []
+        self._runtime, self._loader, self._declarations, self._lineage = (
+            runtime,
+            runtime.loader,
+            declarations,
+            lineage,
+        )
+        self._began = perf_counter()
+        self._journal = Journal(self._loader.layouts())
+        self._namespaces: dict[Unit, dict[str, Any]] = {}
+        self._stranded: dict[int, _Stranded] = {}
+
+    def suspect(self) -> tuple[str | None, str | None]:
+        """The mod and file to name when an error names none."""
+        units = [unit for unit in self.load.previous.values() if unit.source]
+        edited = [unit for unit in units if unit.source and self._loader.is_edited(unit.source)]
+        blueprints = [stack[-1] for stack in self.former.values() if stack]
+        for unit in edited:
+            return unit.package.mod.name, unit.source and unit.source.filename
+        return (blueprints[0].provider.mod.name, blueprints[0].file) if blueprints else (None, None)
+
+    def prepare(self) -> None:
+        try:
+            with _no_collections():
+                self._prepare()
+        except BaseException:
+            self._journal.undo()
+            raise
+
+    def _prepare(self) -> None:
+        self._cast = cast = Cast(self._runtime, self._declarations, self.former, self.report)
+        in_use = self._loader.in_use(
+            each for behavior in self._runtime.ordered for each in behavior.blueprints
+        )
+        self._run_modules()
+        units, shared = self._pair_units(in_use)
+        self._shared = shared
+        fresh = [*self.load.units, *(unit for unit in units.values() if unit)]
+        self._pairing = pairing = Pairing(units, dict.fromkeys(fresh), self._namespaces)
+        cast.pair_classes(pairing)
+        rehoming = Rehoming(self._journal)
+        self._merging = merging = Merging(rehoming, pairing)
+        merging.settled |= self._libraries_values()
+        self._routines = Routines(
+            self._runtime, rehoming, pairing, merging.renewed, self.report, self._strand
+        )
+        rehoming.move_routine = self._routines.move
+        self._heap = heap = Heap(self._runtime, merging, pairing, cast.state() if shared else None)
+        heap.move_objects(self._lineage, cast.instance_ids())
+        for old, new in units.items() if not shared else ():
+            if new:
+                merging.variables(old, new, self._namespaces.get(old) or dict(vars(old.module)))
+        heap.move_functions()
+        heap.gain_fields()
+        for unit in dict.fromkeys(fresh):
+            rehoming.fields(unit.module, plain_names(vars(unit.module)))
+        rehoming.finish()
+        for unit in dict.fromkeys(fresh):
+            unit.repoint(rehoming.moved)
+        cast.merge(merging)
+        cast.carry(rehoming, everyone=heap.rebuilt)
+        modules = [unit.module for unit in fresh]
+        cast.migrate(rehoming, modules)
+        heap.check([*modules, *cast.state()], self._strand)
+        self.changed, self.replaced = pairing.changed(), [old.source for old in units if old.source]
+
+    def _run_modules(self) -> None:
+        loader, load, journal = self._loader, self.load, self._journal
+        packages = sorted(self.packages, key=lambda package: package.private)
+        for package in packages:
+            journal.on_undo(
+                _reinstate, loader, package, dict(package.units), dict(package.located), package.feeds
+            )
+            for unit in package.units.values():
+                namespace = vars(unit.module)
+                load.previous[namespace["__name__"]], self._namespaces[unit] = unit, dict(namespace)
+                journal.on_undo(_refill, namespace, self._namespaces[unit])
+        journal.on_undo(setattr, loader, "lingering", loader.lingering)
+        loader.lingering = loader.lingering | {
+            source: None for package in packages for source in package.sources
+        }
+        for package in packages:
+            loader.set_units(package, {})
+            package.located, package.feeds = {}, set()
+        for namespace in (vars(unit.module) for unit in self._namespaces):
+            _refill(namespace, {"__name__": namespace["__name__"], "__builtins__": loader.builtins})
+        with loader.loading(load):
+            for behavior, offers in self.plans.items():
+                journal.set(
+                    behavior, "blueprints", _stack(loader, offers, self.former[behavior], self.packages)
+                )
+            for (
+                unit
+            ) in self._namespaces:  # Those that are imported in play, and libraries that nobody imports now.
+                if unit.source and (unit.source.path in load.pinned or unit.source.path.exists()):
+                    loader.import_unit(unit.package, unit.name)
+        journal.on_undo(loader.undo, load)
+
+    def _pair_units(self, in_use: set[Package]) -> tuple[dict[Unit, Unit | None], bool]:
+        """The successor of each old unit, and whether other behaviors still run the old ones."""
+        units = {old: old.package.units.get(old.name) for old in self._namespaces}
+        others = [each for behavior in self._runtime.ordered for each in behavior.blueprints]
+        shared = False
+        for old, new in self._cast.takeovers():
+            if (
+                old.package
+                and new.package
+                and old.package is not new.package
+                and old.package not in self.packages
+            ):
+                shared = shared or old.package in self._loader.in_use(others) or new.package in in_use
+                for unit in old.package.units.values():
+                    name = new.package.name + unit.name[len(old.package.name) :]
+                    units[unit] = new.package.units.get(
+                        new.provider.module if unit.module is old.module else name
+                    )
+        return units, shared
+
+    def _libraries_values(self) -> set[int]:
+        modules = [
+            module for library in self.load.libraries.keys() - self.packages for module in library.modules
+        ]
+        modules = [module for module in modules if all(module is not unit.module for unit in self.load.units)]
+        return {id(value) for value, _, _ in reachable(modules, self._journal.layouts)}
+
+    def _strand(self, code: CodeType, line: int, reason: str, holder: object = None) -> None:
+        """`holder` is given where it may be mere garbage, and the author is to be told only if it is not."""
+        if old := self._pairing.linger(code):
+            cause = f"{old.code.co_qualname} cannot move into the new code: {reason}"
+            error = HotcueError(cause, old.source.path, line)
+            entry = _Stranded(error, old.unit.package.mod.name, old.source, [])
+            self._stranded.setdefault(id(old.code), entry).holders.append(holder and weakref.ref(holder))
+
+    def commit(self) -> None:
+        runtime, report = self._runtime, self.report
+        with runtime, _no_collections():
+            self._routines.commit()
+            self._cast.commit(self._merging.rehoming)
+            self._routines.commit()
+            self._heap.strand_the_rest(self._routines.seen, self._strand)
+            self._retire_old_code()
+            self._cast.resume()
+            self._fill_report()
+        stranded, began = self._stranded, self._began
+        vars(self).clear()  # So that only play's own references keep old code alive.
+        _tell(runtime, report, stranded)
+        report.milliseconds = 1000 * (perf_counter() - began)
+
+    def _retire_old_code(self) -> None:
+        loader = self._loader
+        for old in self._pairing.units if not self._shared else ():
+            for source in (old.source, *old.lingering):
+                loader.lingering.pop(source, None)  # type: ignore[arg-type]
+            if old.package not in self.packages:  # Another mod has taken over from it.
+                loader.set_units(old.package, {})
+        loader.lingering |= dict.fromkeys(self._pairing.keep_lingering())
+
+    def _fill_report(self) -> None:
+        report, units = self.report, self._pairing.units.items()
+        report.files = [
+            new.source.filename for old, new in units if new and new.source not in (None, old.source)
+        ]
+        report.changed = [
+            *sorted({name for _, name in self.changed if "<" not in name}),
+            *self._merging.renewed,
+        ]
+        for old, new in self._pairing.renamed:
+            report.note(
+                new.co_filename, new.co_firstlineno, f"{new.co_name} is taken for {old.co_name}, renamed"
+            )
+
+
+def _tell(runtime: Runtime, report: SwapReport, stranded: dict[int, _Stranded]) -> None:
+    if any(all(entry.holders) for entry in stranded.values()):
+        gc.collect()
+    for key, (error, mod, source, holders) in stranded.items():
+        if any(holder is None or holder() for holder in holders):
+            source.told.add(key)
+            report.note(error.file, error.line, error.cause)
+            names = ", ".join(report.behaviors) or None
+            runtime.faults.add(error, behavior=names, default_mod=mod, outcome="It goes on in its old code.")
+
+
+def _stack(
+    loader: Any, offers: list[Offer], former: list[Blueprint], renewed: set[Package]
+) -> list[Blueprint]:
+    found: list[Blueprint] = []
+    for offer in reversed(offers):
+        kept = (each for each in former if each.stands_for(offer) and each.package not in renewed)
+        found.insert(0, next(kept, None) or Blueprint(loader, *offer))
+        if not found[0].wraps:
+            return found
+    raise found[0].nothing_beneath()
+
+
+def _refill(namespace: dict[str, Any], values: dict[str, Any]) -> None:
+    namespace.clear()
+    namespace.update(values)
+
+
+def _reinstate(
+    loader: Any, package: Package, units: dict[str, Unit], located: Any, feeds: set[Package]
+) -> None:
+    loader.set_units(package, units)
+    package.located, package.feeds = located, feeds
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """A swap makes many objects at once, and each collection that they set off would look at the whole heap."""
+    restore: Callable[[], None] = gc.enable if gc.isenabled() else gc.disable
+    gc.disable()
+    try:
+        yield
+    finally:
+        restore()

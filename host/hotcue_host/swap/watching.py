@@ -1,0 +1,57 @@
+"""Hands saved files, between frames, to the library and to whoever else watches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ..mods import Watcher
+from .library import Library
+
+Changes = set[Path] | None
+
+
+class Watching:
+    def __init__(self, library: Library, watch: bool, mods_changed: Callable[[], object]) -> None:
+        self._library, self._mods_changed = library, mods_changed
+        self._watcher = Watcher() if watch else None
+        self._callbacks: dict[Callable[[Changes], object], list[Path]] = {}
+        self._owed = self._busy = False
+        library.loader.on_new_package = self._follow
+        self._follow()
+
+    def add(self, folders: list[Path], callback: Callable[[Changes], object]) -> None:
+        self._callbacks[callback] = folders
+        self._follow()
+
+    def _follow(self) -> None:
+        if self._watcher:
+            own = (folder for folders in self._callbacks.values() for folder in folders)
+            self._watcher.watch([*self._library.catalog.roots(), *own])
+
+    def update(self, everything: bool = False) -> None:
+        library, watcher = self._library, self._watcher
+        self._owed = self._owed or everything or library.catalog.stale
+        if library.runtime.depth or self._busy or not (self._owed or (watcher and watcher.ready)):
+            return
+        changed: Changes = None if self._owed or not watcher else watcher.take()
+        if changed == set():
+            return
+        self._owed, self._busy = False, True
+        try:
+            with library.runtime:
+                differs = library.update(changed)
+            if differs:
+                self._mods_changed()
+                self._follow()
+            for callback, folders in list(self._callbacks.items()):
+                own = changed and {path for path in changed if any(map(path.is_relative_to, folders))}
+                if own != set():
+                    callback(own)
+        finally:
+            self._busy = False
+
+    def close(self) -> None:
+        if self._watcher:
+            self._watcher.close()
+            self._watcher = None
