@@ -22,7 +22,7 @@ class Guard:
     def OnEvent(self, event):
         if event.name == "talk":
             self.api.start(self.talk())
-        else:
+        elif event.name == "go":
             return event.do(self.api)
 
     async def talk(self):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
@@ -69,9 +68,11 @@ def list_mods(catalog: Catalog, as_json: bool) -> None:
 @json_option
 def check(name: str | None, folders: Iterable[Path], as_json: bool) -> None:
     """Load every behavior and all data without playing. Exits with 1 if anything is wrong."""
+    from .checking import find_problems
+
     with redirect_stdout(sys.stderr):  # A mod may print as it loads.
         try:
-            names, problems = _find_problems(find_game(name, folders))
+            names, problems = find_problems(find_game(name, folders))
         except HotcueError as error:
             names, problems = [], [error]
     if as_json:
@@ -132,17 +133,6 @@ def open_catalog(game: Game) -> Catalog:
 def _confirm(catalog: Catalog, done: str) -> None:
     print(f"{done} in {catalog.mod_list}")
     catalog.scan()
-
-
-def _find_problems(game: Game) -> tuple[list[str], list[HotcueError]]:
-    from ..host import Host
-
-    logging.getLogger("hotcue").setLevel(logging.CRITICAL)  # Faults are logged, and would be said twice.
-    with Host(game.name, game.api_class(), watch=False, **game.options()) as host:
-        names = host.catalog.names()
-        found = [problem for name in names for problem in host.check(name)]
-        faults = [HotcueError(fault.cause, fault.file, fault.line) for fault in host.faults]
-    return names, list({str(problem): problem for problem in (*faults, *found)}.values())
 
 
 def _describe(catalog: Catalog) -> list[dict[str, Any]]:

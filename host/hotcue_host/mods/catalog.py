@@ -90,6 +90,13 @@ class Catalog:
         """Lowest first: each one overrides or wraps those before it."""
         return list(self._providers.get(behavior, ()))
 
+    def why_off(self, behavior: str) -> str | None:
+        """If a mod that is present but not loaded offers this behavior: a sentence with the reason."""
+        for mod, reason in self.inactive.items():
+            if any(found.mod.location == mod.location and behavior in found.behaviors for found in self._found):
+                return f"The mod {mod} provides it, and is off: {reason}."
+        return None
+
     def locate(self, top_level_name: str, importer: Mod) -> tuple[Mod, Path] | None:
         """The file or package folder that `importer` means by this name, if it is part of a mod."""
         if top_level_name in self._shared:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar
 
 from hotcue import Event
@@ -44,11 +45,13 @@ class Stage:
         self._apis: dict[int, Any] = {}
         self._owners = count(1)
         self._faults: list[Any] = []
+        self._scratch = TemporaryDirectory()
         self.host = Host(
             about.name,
             self._api_for,
             mods=[*about.mods, *mods],
             api_version=about.api_version,
+            mod_list=Path(self._scratch.name, "mod-list.json"),  # The player's choices are not the test's.
             watch=False,
             seed=seed,
             max_dt=float("inf"),
@@ -85,7 +88,8 @@ class Stage:
 
     def __exit__(self, *error: object) -> None:
         __tracebackhide__ = True
-        self.checked(self.host.close)
+        with self._scratch:
+            self.checked(self.host.close)
 
     def _api_for(self, owner: int) -> Any:
         return self._apis[owner]
