@@ -9,7 +9,7 @@ import click
 
 from ..errors import HotcueError
 from ..mods import Extensions
-from . import mods, new
+from . import data, mods, new
 from ._moving import Group
 
 
@@ -23,7 +23,7 @@ def main() -> None:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     click.version_option(package_name="hotcue")(app)
-    app.add_data()
+    app.add_command(data.commands)
     extensions = Extensions(report=lambda error: print(f"warning: {error}", file=sys.stderr))
     extensions.call("hotcue_cli", app=app)
     try:

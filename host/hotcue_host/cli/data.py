@@ -5,37 +5,44 @@ from __future__ import annotations
 import sys
 from math import isinf
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from ..errors import HotcueError, suggest
 
 if TYPE_CHECKING:
     from ..data import Database
 
-app = typer.Typer(help="Resolve data files without playing.", no_args_is_help=True)
-Paths = Annotated[
-    list[Path],
-    typer.Argument(metavar="PATH...", help="Data roots or single files; later ones patch earlier."),
-]
+_paths = click.argument("paths", nargs=-1, required=True, type=Path, metavar="PATH...")
 
 
-@app.command()
-def dump(paths: Paths) -> None:
+@click.group("data")
+def commands() -> None:
+    """Resolve data files without playing.
+
+    Each PATH is a data root or one file, and later ones patch earlier.
+    """
+
+
+@commands.command()
+@_paths
+def dump(paths: tuple[Path, ...]) -> None:
     """Print every entry as JSON, by kind and id, with inheritance and patches applied."""
     from msgspec import json
 
-    typer.echo(json.format(json.encode(_with_infinities(_load(paths).dump()))))
+    click.echo(json.format(json.encode(_with_infinities(_load(paths).dump()))))
 
 
-@app.command()
-def why(
-    paths: Paths,
-    id: Annotated[str, typer.Argument(help="An id, or kind/id.")],
-    property: Annotated[str, typer.Argument(help="A name, dotted to reach into a table.")],
-) -> None:
-    """Say which file, line, mod and prototype gave a value, and what that shadows."""
+@commands.command()
+@_paths
+@click.argument("id")
+@click.argument("property")
+def why(paths: tuple[Path, ...], id: str, property: str) -> None:
+    """Say which file, line, mod and prototype gave a value, and what that shadows.
+
+    ID may be kind/id, and PROPERTY may be dotted to reach into a table.
+    """
     from ..data.why import explain
 
     data = _load(paths)
@@ -51,24 +58,23 @@ def why(
             errors.append(error)
     if not answers:
         raise errors[0]
-    typer.echo("\n".join(answers).encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
+    print(*answers, sep="\n")
 
 
-def _load(paths: list[Path]) -> Database:
+def _load(paths: tuple[Path, ...]) -> Database:
     from ..data import Database, Root
-    from ..mods import Extensions
 
     for path in paths:
         if not path.exists():
             raise HotcueError("there is no such file or folder", path)
-    extensions = Extensions(report=lambda error: print(f"warning: {error}", file=sys.stderr))
+    extensions = click.get_current_context().obj
     formats = [format for answer in extensions.call("hotcue_formats") for format in answer]
     roots = [Root(paths[0]), *(Root(path, _mod_name(path.resolve())) for path in paths[1:])]
     data = Database(roots, formats=formats, cache=False)
     for error in data.errors:
         print(f"error: {error}", file=sys.stderr)
     if data.errors:
-        raise typer.Exit(1)
+        sys.exit(1)
     return data
 
 
