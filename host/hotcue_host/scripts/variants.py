@@ -46,7 +46,7 @@ def _compile(site: Site, names: tuple[str, ...], prelude: Block) -> CodeType:
     inner: ast.stmt = here.function(type(node), node.name, (PENDING, *names), body)
     inner = here.function(ast.FunctionDef, "@closure", shared, [inner])
     scopes = original.co_qualname.split(".")[:-1]
-    classes = [name for name, after in zip(scopes, [*scopes[1:], ""], strict=True) if "<" not in name + after]
+    classes = [name for name, after in zip(scopes, [*scopes[1:], ""], strict=False) if "<" not in name + after]
     if classes:  # So that `self.__private` is mangled as it was.
         inner = here(ast.ClassDef, classes[-1], [], [], [inner], [])
     module = compile(ast.Module([inner], []), original.co_filename, "exec", dont_inherit=True)
