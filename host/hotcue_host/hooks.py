@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
     from hotcue import Event
 
+    from .errors import HotcueError
+
 hookimpl = pluggy.HookimplMarker("hotcue")
 hookspec = pluggy.HookspecMarker("hotcue")
 
@@ -29,10 +31,14 @@ class Language:
     `translate(path, root, read)` returns the module for the file at `path`, in the mod folder `root`. It
     gets every file's bytes from `read`, so that an edit to any of them is seen, and raises `SyntaxError`
     for bad input. Each statement, `await` and lambda needs a source position of its own.
+
+    `explain(error)` may word a fault in that module for its author. The notes of the `HotcueError` that it
+    returns take the place of Python's traceback.
     """
 
     suffix: str
     translate: Callable[[Path, Path, Callable[[Path], bytes]], ast.Module]
+    explain: Callable[[BaseException], HotcueError | None] = lambda error: None
 
 
 @hookspec

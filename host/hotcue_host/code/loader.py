@@ -53,7 +53,7 @@ class Loader:
         self.builtins: dict[str, Any] = vars(builtins) | {"__import__": self._import}
         self.on_new_package: Callable[[], None] = lambda: None
         self._builtin_count = len(vars(builtins))
-        self._languages = {language.suffix: language for language in languages}
+        self.languages = {language.suffix: language for language in languages}
         self._by_private: dict[str, Package] = {}
         self._by_file: dict[str, list[Unit]] = {}
         self._serials = count()
@@ -242,7 +242,7 @@ class Loader:
         stem = (package.path if rest or package.path.is_dir() else package.path.with_suffix("")).joinpath(
             *rest
         )
-        suffixes = [".py", *self._languages]
+        suffixes = [".py", *self.languages]
         files = [stem / f"__init__{suffix}" for suffix in suffixes]
         files += [stem.with_name(stem.name + suffix) for suffix in suffixes]
         load = self._load or Load()
@@ -277,7 +277,7 @@ class Loader:
             return file.read_bytes() if data is None else data
 
         root = package.path if package.path.is_dir() else package.path.parent
-        return Source(path, read, root, self._languages.get(path.suffix))
+        return Source(path, read, root, self.languages.get(path.suffix))
 
     def run(self, package: Package, module: ModuleType, path: str) -> None:
         if self._load is None:  # An import statement inside a function, in play.

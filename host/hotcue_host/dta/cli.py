@@ -47,6 +47,7 @@ def evaluate(text: str, dt: float) -> None:
     from .. import Host
     from ..text import decode
     from .budget import MAX_TEXT
+    from .failures import reword
     from .interpreter import Interpreter
     from .writer import show
 
@@ -60,7 +61,11 @@ def evaluate(text: str, dt: float) -> None:
             while handle.scripts:
                 if host.frame >= MAX_TICKS:
                     raise HotcueError(f"a task is still running after {MAX_TICKS:,} ticks; is it endless?")
-                host.tick(dt)
+                try:
+                    host.tick(dt)
+                except Exception as error:
+                    reword(error)
+                    raise
     for warning in script.warnings:
         _show(f"warning: {warning}\n", err=True)
     _show(show(value, MAX_TEXT) + "\n")

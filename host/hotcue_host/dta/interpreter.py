@@ -14,7 +14,7 @@ from ..errors import HotcueError
 from .compiler import Program, compile_commands
 from .compiler.module import PRELUDE, too_nested
 from .compiler.survey import variable_name
-from .failures import explain
+from .failures import reword
 from .nodes import Array, Command, Symbol
 from .reader import Reader
 from .runtime import Runtime
@@ -140,7 +140,7 @@ class Interpreter:
             return thunk(self._module["root"] if this is None else this, self.api)
         except Exception as error:
             if not nested:
-                explain(error)
+                reword(error)
             raise
         finally:
             self._running = nested

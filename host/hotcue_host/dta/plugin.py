@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from ..data import Document, Format, Source
+    from ..errors import HotcueError
 
 
 @hookimpl
@@ -22,7 +23,12 @@ def hotcue_languages() -> list[Language]:
 
         return translate(path, root, read)
 
-    return [Language(".dta", translate)]
+    def explain(error: BaseException) -> HotcueError | None:
+        from .failures import explain
+
+        return explain(error)
+
+    return [Language(".dta", translate, explain)]
 
 
 @hookimpl

@@ -8,7 +8,7 @@ from hotcue import listens, mark, next_frame, tunable, wait, wait_for
 
 from .nodes import wrap_int
 from .runtime import Runtime
-from .values import Keyword, Object, Progress, counted, elem, equal, get, number, text, truth
+from .values import Keyword, Object, Progress, Task, counted, elem, equal, get, number, text, truth
 
 __all__ = [
     "Keyword",
@@ -16,6 +16,7 @@ __all__ = [
     "Object",
     "Progress",
     "Runtime",
+    "Task",
     "counted",
     "elem",
     "equal",

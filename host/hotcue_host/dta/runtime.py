@@ -257,16 +257,15 @@ class Runtime(Library):
 
     # Tasks
 
-    def start(self, api: Any, task: Callable[..., Awaitable[Any]], this: Object, *kept: Any) -> Task:
-        if api is None:
-            raise ScriptError("a task belongs to a behavior; start it from a handler such as Initialize")
-        self.reserve(ITEM_BYTES * len(kept))
-        return Task(api.start(self.hold(task(this, api, *kept))))
+    def task(self, opening: str, function: Callable[..., Awaitable[Any]], *args: Any) -> Awaitable[Any]:
+        """`opening` is only for a swap to read: by it, the tasks of an edited Initialize are told apart."""
+        self.reserve(ITEM_BYTES * len(args))
+        return self.hold(function(*args))
 
     def launch(self, api: Any, value: Any) -> Any:
         """An action of the game's that nothing awaits goes on by itself, as `{walk_to A}` does in a task."""
         if isinstance(value, Action | CoroutineType):
-            return self.start(api, lambda this, api: value, self.module["root"])
+            return Task(api.start(self.hold(value)))
         return value
 
 

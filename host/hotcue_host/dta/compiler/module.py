@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from zlib import crc32
 
 from ...errors import HotcueError, closest
 from .. import prelude
@@ -68,6 +69,8 @@ def _compile(top: Array, program: Program, header: str, write: Callable[[Unit], 
             unit, text = _generate(program, defined, write)
         zero = "{} = 0\n" if program.closed else "globals().setdefault({!a}, 0)\n"
         zeros = "".join(map(zero.format, sorted(unit.globals)))
+        if program.closed:  # Each version has its own columns, so that none reads another's table.
+            program.column = crc32(repr([text, *unit.sites]).encode()) % 100 * (1 << 24)
         tree, table = positions.parse(header + zeros + text, list(unit.sites), top.file or "", program.column)
     except (RecursionError, MemoryError, SyntaxError) as error:
         raise too_nested(top.file, top.line) from error

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ...errors import HotcueError
-from ..nodes import Command, placed, tag_of, walk
+from ..nodes import Array, Command, placed, tag_of, walk
 from ..values import identifier
+from ..writer import brief
 from .body import ZERO, Body, Value, listed
 from .control import count_steps, while_true
 from .forms import form
@@ -45,18 +46,27 @@ def task(body: Body, command: Command, used: bool) -> Value:
 
     label = identifier(word(options["name"], 1)) if "name" in options else _label(body, kind)
     inner = Body(body.unit, body.unit.unique(f"{body.name}_{label}"), command.at, items, in_task=True)
-    timing = ["start", "end", "seconds"][-1 if kind == "delay" else 0 :][: len(times)]
+    timing = ["start", "end", "seconds"][: len(times)]
+    if kind == "delay":  # It is counted from now, though the task only begins when scripts next wake.
+        timing, times = ["due"], [Value(f"api.time + {times[0].text}")]
     parameters = ", ".join(["self", "api", *timing, *map(inner.bind, kept)])
     _task_body(inner, kind, counter, ", ".join(timing), items)
     body.unit.definitions += inner.function(f"async def {inner.name}({parameters})")
-    return Value(
-        f"__dta__.start(api, {inner.name}, {body.this}, {listed([*times, *map(body.variable, kept)])})"
-    )
+    opening = "" if "name" in options else _opening(items)
+    given = listed([*times, *map(body.variable, kept)])
+    start = f"api.start(__dta__.task({opening!a}, {inner.name}, {body.this}, api, {given}))"
+    return Value(f"Task({start})" if used else start)
+
+
+def _opening(items: list[Item]) -> str:
+    first = items[0][0] if items and isinstance(items[0][0], Command) else Command()
+    return " ".join(["", *(brief(item) for item in first[:4] if not isinstance(item, Array)), ""])
 
 
 def _task_body(body: Body, kind: str, counter: str | None, timing: str, items: list[Item]) -> None:
     if kind == "delay":
-        body.emit("await wait(seconds)")
+        with body.block("if due - api.time > 1e-7"):
+            body.emit("await wait(due - api.time)")
     body.emit("__dta__.woke(api)")
     if counter is None:
         body.run(items)
