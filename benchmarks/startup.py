@@ -25,13 +25,18 @@ def CreateInstance():
 """
 # Each pair is the libraries to import, and the work. Both end by asking the same one mod for its number.
 HOTCUE = (
-    "import hotcue_arena_api, importlib_metadata, packaging.requirements; from hotcue import GameAPI; from hotcue_host import Host",
-    "host = Host('bench', lambda owner: GameAPI()); host.attach(1, 'mod250'); answer = host.ask(1, 'number')\n"
+    "import hotcue_arena_api, importlib_metadata, packaging.requirements\n"
+    "from hotcue import GameAPI\n"
+    "from hotcue_host import Host",
+    "host = Host('bench', lambda owner: GameAPI())\n"
+    "host.attach(1, 'mod250')\n"
+    "answer = host.ask(1, 'number')\n"
     "assert len(host.catalog.names()) == 500 and not any('mod251' in name for name in sys.modules)",
 )
 PLUGGY = (
     "import hotcue_arena_api, importlib.metadata, pluggy",
-    "manager = pluggy.PluginManager('bench'); assert manager.load_setuptools_entrypoints('hotcue.bench') == 500\n"
+    "manager = pluggy.PluginManager('bench')\n"
+    "assert manager.load_setuptools_entrypoints('hotcue.bench') == 500\n"
     "answer = manager.get_plugin('mod250').CreateInstance().OnEvent(None)",
 )
 
@@ -71,7 +76,8 @@ def install_mods(site: Path, code: str) -> None:
         name, info = f"mod{number}", f"mod{number}-1.0.dist-info"
         files = {
             f"{name}/__init__.py": code + BEHAVIOR.format(number=number),
-            f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\nRequires-Dist: hotcue>=0.1\n",
+            f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n"
+            "Requires-Dist: hotcue>=0.1\n",
             f"{info}/entry_points.txt": f"[hotcue.bench]\n{name} = {name}\n",
             f"{info}/WHEEL": "Wheel-Version: 1.0\n",
             f"{info}/INSTALLER": "pip\n",

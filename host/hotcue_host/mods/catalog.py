@@ -93,7 +93,9 @@ class Catalog:
     def why_off(self, behavior: str) -> str | None:
         """If a mod that is present but not loaded offers this behavior: a sentence with the reason."""
         for mod, reason in self.inactive.items():
-            if any(found.mod.location == mod.location and behavior in found.behaviors for found in self._found):
+            if any(
+                found.mod.location == mod.location and behavior in found.behaviors for found in self._found
+            ):
                 return f"The mod {mod} provides it, and is off: {reason}."
         return None
 
@@ -122,7 +124,7 @@ class Catalog:
 
     def source(self, mod: Mod) -> Path:
         """What the player put there: the archive, for a mod that was unpacked."""
-        source = next(found.source for found in self._found if found.mod.location == mod.location)
+        source = Path(next(found.source for found in self._found if found.mod.location == mod.location))
         return source if source.suffix.lower() in ARCHIVES else mod.location
 
     def roots(self) -> list[Path]:
@@ -229,7 +231,8 @@ class Catalog:
         for old in self._found:
             if old.mod.origin == "installed" and old.key not in present:
                 successor = self._installed.distributions.get(old.key)
-                stashed = [path for path in self._installed.stashed if path.endswith(old.source.name[3:])]
+                ending = Path(old.source).name[3:]
+                stashed = [path for path in self._installed.stashed if path.endswith(ending)]
                 if any(map(is_being_installed, [successor.path] if successor else stashed)):
                     kept.append(old)
         self.installing = bool(kept)

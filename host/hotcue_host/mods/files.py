@@ -66,8 +66,15 @@ def user_folder(kind: Literal["cache", "config"]) -> Path:
 
 
 def read(path: str | Path) -> bytes | None:
+    """With half the system calls of `read_bytes`, which counts when there are hundreds of mods."""
     try:
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-            return file.readall()
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            pieces = [os.read(descriptor, 2**16)]
+            while pieces[-1]:
+                pieces.append(os.read(descriptor, 2**16))
+        finally:
+            os.close(descriptor)
     except OSError:
         return None
+    return b"".join(pieces)

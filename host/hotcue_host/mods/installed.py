@@ -139,8 +139,4 @@ class Installed:
             for entry in entries(site):
                 if entry.name.endswith(".dist-info"):
                     inside = entry.path + os.sep
-                    yield (
-                        entry.path,
-                        site,
-                        (stamp(inside), stamp(inside + "entry_points.txt"), stamp(inside + "RECORD")),
-                    )
+                    yield entry.path, site, (stamp(inside + "entry_points.txt"), stamp(inside + "RECORD"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from typing import Any
 
 from ..errors import HotcueError
 from . import peek
-from .files import entries, is_litter, read, stamp
+from .files import entries, is_litter, read
 from .installed import DistInfo
 from .model import LAYERS, Manifest, Mod, Origin
 
@@ -37,7 +38,7 @@ class Reader:
                 inside = self.dropped(unpack(path), path.stem)
                 if inside is None:
                     raise HotcueError("this archive holds no behavior, project or data folder.", path)
-                return replace(inside, source=path)
+                return replace(inside, source=str(path))
             return self._loose(path.stem, path, {path.stem: path}) if path.suffix in self.suffixes else None
         name = name or path.name
         if (path / "pyproject.toml").is_file():
@@ -45,7 +46,7 @@ class Reader:
         if self._is_package(path):
             return self._loose(name, path, {name: path})
         if path.name == "data":
-            return Manifest(Mod(name, "", "folder", path, path), path)
+            return Manifest(Mod(name, "", "folder", path, path), str(path))
         children = [entry for entry in entries(path) if not is_litter(entry.name)]
         for child in children:
             if child.name.endswith(".dist-info"):
@@ -77,7 +78,7 @@ class Reader:
         name = _field(project, "name", str, file) or folder.name
         mod = Mod(name, _field(project, "version", str, file) or "0", origin, folder)
         requires = map(str, _field(project, "dependencies", list, file))
-        manifest = self._packaged(mod, file, groups, requires, [folder / "src", folder], None)
+        manifest = self._packaged(mod, str(file), groups, requires, [folder / "src", folder], None)
         for module in () if self.claims(groups) else manifest.modules:
             if peek.has_factory(manifest, module):
                 fix = f'Under [project.entry-points."hotcue.{self.game}"], write name = "{module}".'
@@ -85,7 +86,7 @@ class Reader:
         return manifest
 
     def distribution(self, info: DistInfo, origin: Origin) -> Manifest:
-        site, source = info.site, info.site / info.name
+        site, source = info.site, info.path
         names, versions = info.header("Name"), info.header("Version")
         if not names or not versions:
             raise HotcueError(f"the metadata of {info.key} has no name or version. Install it again.", source)
@@ -105,7 +106,7 @@ class Reader:
     def _packaged(
         self,
         mod: Mod,
-        source: Path,
+        source: str,
         groups: Groups,
         requires: Iterable[str],
         roots: list[Path],
@@ -128,7 +129,9 @@ class Reader:
         packages = [path for path in modules.values() if not path.suffix]
         shares_folder = mod.origin == "installed" and roots == [mod.location]
         homes = packages if shares_folder else [*packages, mod.location]
-        location = next(iter(packages or modules.values()), source) if shares_folder else mod.location
+        location = (
+            next(iter(packages or modules.values() or [Path(source)])) if shares_folder else mod.location
+        )
         mod = Mod(mod.name, mod.version, mod.origin, location, _data(homes))
         return Manifest(mod, source, modules, behaviors, tuple(requires), LAYERS[mod.origin])
 
@@ -142,9 +145,9 @@ class Reader:
             if not module.startswith(("_", "test_")) and module != "conftest"
         }
         mod = Mod(name, "", "folder", path, _data([path, *modules.values()]))
-        return Manifest(mod, path, modules, behaviors)
+        return Manifest(mod, str(path), modules, behaviors)
 
-    def _target(self, name: str, target: object, source: Path) -> tuple[str, str]:
+    def _target(self, name: str, target: object, source: str) -> tuple[str, str]:
         parts = _TARGET.fullmatch(target) if isinstance(target, str) else None
         if not parts:
             cause = (
@@ -154,7 +157,7 @@ class Reader:
         module, dot, ending = parts[1].rpartition(".")
         return module if dot + ending in self.suffixes else parts[1], parts[2] or "CreateInstance"
 
-    def _find(self, top: str, roots: list[Path], claim: str, source: Path) -> Path:
+    def _find(self, top: str, roots: list[Path], claim: str, source: str) -> Path:
         for root in roots:
             for path in (*(root / (top + suffix) for suffix in self.suffixes), root / top):
                 if path.exists():
@@ -213,7 +216,7 @@ def _field(table: Mapping[str, Any], key: str, kind: type, file: Path) -> Any:
 
 
 def _data(homes: Iterable[Path]) -> Path | None:
-    return next((home / "data" for home in homes if stamp(f"{home}/data/")), None)
+    return next((home / "data" for home in homes if os.access(f"{home}/data/", os.F_OK)), None)
 
 
 def editable_project(info: DistInfo) -> Path | None:

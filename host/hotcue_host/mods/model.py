@@ -46,7 +46,7 @@ class Manifest:
     """A mod, and what it offers and needs."""
 
     mod: Mod
-    source: Path
+    source: str
     """What was read to learn this: a file, folder, archive, pyproject.toml or dist-info."""
     modules: Mapping[str, Path] = field(default_factory=dict)
     behaviors: Mapping[str, tuple[str, str]] = field(default_factory=dict)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import HotcueError
@@ -58,8 +59,9 @@ class LoadOrder:
         chosen: dict[str, Manifest] = {}
         for manifest in sorted(found, key=lambda manifest: manifest.layer):
             if uses[manifest.key] > 1 and not manifest.mod.version:
-                place = f"{manifest.source.parent.name}/{manifest.source.name}"
-                name = manifest.source.as_posix() if canonical(place) in chosen else place
+                source = Path(manifest.source)
+                place = f"{source.parent.name}/{source.name}"
+                name = source.as_posix() if canonical(place) in chosen else place
                 manifest = replace(manifest, mod=replace(manifest.mod, name=name))
             if rival := chosen.get(manifest.key):
                 loser, manifest = sorted(
