@@ -48,7 +48,9 @@ class Crowd:
         """The crowd of the batch behavior that was handed `api`."""
         owner = api._hotcue.owner
         if not isinstance(owner, Crowd):
-            raise TypeError("only a batch behavior has a crowd: put @batch(...) above CreateInstance")
+            raise TypeError(
+                "a crowd needs @batch(...) above CreateInstance, and entities of host.world as owners"
+            )
         return owner
 
     def __len__(self) -> int:
@@ -58,8 +60,12 @@ class Crowd:
         """The entities in `rows`, a mask or row numbers, less any that have left during this call."""
         raise NotImplementedError
 
-    def row(self, member: Any) -> int | None:
-        """The row of an entity, or None if it has none."""
+    def __contains__(self, member: Any) -> bool:
+        """Whether an entity has a row. One that joins during a call has none until that call is over."""
+        raise NotImplementedError
+
+    def row(self, member: Any) -> int:
+        """The row of an entity, which must have one."""
         raise NotImplementedError
 
     def having(self, *names: str, **values: Any) -> NDArray[Any]:

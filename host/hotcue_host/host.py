@@ -234,10 +234,14 @@ class Host:
                 waiting = scheduler.waiting_now(owner)
                 scheduler.wake(dt, waiting, runtime.events.deliver(), owner)
                 runtime.meter.charge(None)
+                for route in self.routes:
+                    route.before_run()
                 self._observe("hotcue_before_run")
                 runtime.run(dt, owner)
                 runtime.meter.end_frame()
                 runtime.finish_detaches()
+                for route in self.routes:
+                    route.after_run(dt if owner is None else 0.0)
             finally:
                 runtime.in_frame = False
         self._observe("hotcue_after_frame", dt=dt if owner is None else 0.0)

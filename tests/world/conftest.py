@@ -12,11 +12,17 @@ class Rehearsal(Stage):
     """Knows some batch behaviors by their columns alone, and notes the errors that it is told of."""
 
     def __init__(self, batches):
-        self.batches, self.errors = batches, []
+        self.batches, self.errors, self.running = batches, [], False
 
-    def batch_columns(self, behavior):
+    def is_loaded(self, behavior):
         if behavior.startswith("unknown"):
             raise HotcueError(f"there is no behavior {behavior!r}")
+        return True
+
+    def is_running(self):
+        return self.running
+
+    def batch_columns(self, behavior):
         return self.batches.get(behavior)
 
     def report(self, error):

@@ -47,7 +47,7 @@ def test_overlapping_crowds_write_to_the_same_values(game):
 def test_rows_hold_still_while_a_behavior_runs(game):
     world, crowd = game.world, game.world.crowd("flock")
     members = birds(world)
-    world.storage.holding = True
+    world.stage.running = True
     x = crowd.x
     world.destroy(members[0])
     world.leave(members[1], "flock")
@@ -55,14 +55,15 @@ def test_rows_hold_still_while_a_behavior_runs(game):
     late = [world.spawn("bird", x=50), *world.spawn_many("bird", 40, x=60)]
     world.data.override("actors", "bird", "behaviors.flock.speed", 5.0)
     x += 0.5
-    assert (len(crowd), crowd.members(), crowd.row(late[0])) == (5, members[2:], None)
+    assert (len(crowd), crowd.members(), late[0] in crowd) == (5, members[2:], False)
+    with pytest.raises(HotcueError, match="has no row"):
+        crowd.row(members[0])
     assert crowd.having().tolist() == [False, False, True, True, True]
     assert crowd.near(0, 0, 3).tolist() == [2]
     assert [rows.tolist() for rows in crowd.pairs(1)] == [[2, 3], [3, 4]]
     assert crowd.nearest(x < 3)[0][2:].tolist() == [-1, 2, 2]
     assert world.nearest(49, 0) is late[0]
-    world.storage.release()
-    world.inheritance.refresh()
+    world.stage.running = False
     assert sorted(crowd.x.tolist()) == [2.5, 3.5, 4.5, 50, *[60] * 40]
     assert (members[0].x, members[1].x, set(crowd.speed.tolist())) == (0, 1, {5})
 

@@ -136,7 +136,7 @@ def test_the_world_agrees_with_the_model(make, monkeypatch, seed):
             world.join(entity, crowd)
         elif action == "hold":
             world.storage.release()
-            world.storage.holding = rng.random() < 0.6
+            world.stage.running = rng.random() < 0.6
             len(world.crowd(rng.choice(list(BATCHES))))
         elif action == "batch":
             crowd = world.crowd(rng.choice(list(BATCHES)))
@@ -163,7 +163,7 @@ def test_the_world_agrees_with_the_model(make, monkeypatch, seed):
         changes = [(e, old, getattr(e, watched, None)) for e, old in before.items() if e]
         assert heard == [change for change in changes if change[1] != change[2]], (step, action)
         heard.clear()
-        if not world.storage.holding:
+        if not world.stage.running:
             for name in BATCHES:
                 crowd = world.crowd(name)
                 assert set(crowd.members()) == {

@@ -124,7 +124,7 @@ def test_a_typo_that_was_there_from_the_start_is_reported_once(make):
     world = make({"actors/orb.toml": 'hp = 2\ntraits = ["shiny"]\n'}).world
     assert [world.spawn("orb").hp for _ in range(2)] == [2, 2]
     (error,) = world.stage.errors
-    assert "orb.toml, line 2: there is no trait 'shiny'" in error
+    assert "orb.toml, line 2: actors/orb: there is no trait 'shiny'" in error
 
 
 def test_entities_outlive_their_prototypes_file(world, tmp_path):

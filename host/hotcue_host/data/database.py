@@ -129,6 +129,11 @@ class Database:
             raise HotcueError(f"{address(kind, id)} has no property {name!r}. {suggest(name, set(known))}")
         return found
 
+    def place(self, kind: str, id: str, name: str) -> tuple[str | None, int | None]:
+        """The file and line that set a property, where there are any."""
+        origin = next(origins(self.layers(), self._state.entry, address(kind, id), split(name, {})), None)
+        return (origin.file, origin.line) if origin else (None, None)
+
     def layers(self) -> Layers:
         return Layers(self._state, {})
 

@@ -106,13 +106,16 @@ class Draft(Layers):
                 self.blamed.update([cause] if cause else [])
 
     def consult(self, guards: Iterable[Guard]) -> None:
+        said = set()  # Every heir, and more than one guard, may object to one line.
         for guard in guards if self.fresh and not self.blamed else ():
             entries = {key_of(at): entry for at, entry in self.fresh.items() if entry or self.state.entry(at)}
             for key, name, reason in guard(entries):
                 at = address(*key)
                 origin = next(origins(self, self.entry, at, tuple(name.split("."))), None)
                 file, line = (origin.file, origin.line) if origin else (self.stale[at], None)
-                self.errors.append(HotcueError(f"{at}: {reason}", file, line))
+                if (file, line, reason) not in said:
+                    said.add((file, line, reason))
+                    self.errors.append(HotcueError(f"{at}: {reason}", file, line))
                 self.blamed.add(file if file and file in self.edits else self.stale[at])
 
     def ids(self, kind: str) -> set[str]:

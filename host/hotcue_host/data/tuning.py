@@ -215,7 +215,7 @@ class Tuning(Mapping[str, Any]):
         ]
         for key in keys:
             for name, inside, value in self._offered(data.entry(*key)):
-                yield "game" if key[0] == TUNING else "level", name, value, partial(self._place, key, inside)
+                yield "game" if key[0] == TUNING else "level", name, value, partial(data.place, *key, inside)
         for scope, file in self._saved.items():
             for name, value in file.values.items():
                 if getattr(self.declarations.get(name), "scope", "global") == scope:
@@ -226,13 +226,6 @@ class Tuning(Mapping[str, Any]):
             for name, value in values.items():
                 yield layer, name, value, tuple
 
-    def _place(self, key: Key, name: str) -> tuple[str | None, int | None]:
-        try:
-            origin = self._data.why(*key, name)[0]
-        except HotcueError:
-            return None, None
-        return origin.file, origin.line
-
     def _rebuild(self) -> None:
         errors = [file.error for file in self._saved.values() if file.error]
         self.declarations = {name: each for group in self._groups.values() for name, each in group.items()}
@@ -241,7 +234,7 @@ class Tuning(Mapping[str, Any]):
             try:
                 self.declarations[name] = parse(Option, table)
             except Invalid as error:
-                where = self._place((OPTIONS, name), ".".join(error.keys) or next(iter(table), ""))
+                where = self._data.place(OPTIONS, name, ".".join(error.keys) or next(iter(table), ""))
                 errors.append(HotcueError(f"option {name}: {error.cause}", *where))
         layers: dict[str, dict[str, Any]] = {layer: {} for layer in LAYERS}
         layers["default"] = {

@@ -7,6 +7,8 @@ from numbers import Integral
 from typing import Any
 from weakref import WeakValueDictionary
 
+from hotcue import Crowd
+
 from .handle import GONE, Ref
 
 
@@ -36,8 +38,14 @@ class Owners:
         ref = self.known(owner)
         if ref is None:
             table, key = self._slot(owner)
-            ref = self._referred_to[table is self.by_value, key] = Ref(owner, self.alive)
+            ref = self._referred_to[table is self.by_value, key] = Ref(owner, self._test_of(owner))
         return ref
+
+    def _test_of(self, owner: object) -> Callable[[Any], object] | None:
+        alive = self.alive
+        if _is_entity(owner):
+            return bool if alive is None else lambda entity: entity and alive(entity)
+        return None if isinstance(owner, Crowd) else alive
 
     def hold(self, ref: Ref) -> None:
         table, key = self._slot(ref._owner)
@@ -49,13 +57,21 @@ class Owners:
             table, key = self._slot(ref._owner)
             table.pop(key, None)
             self._referred_to.pop((table is self.by_value, key), None)
-            ref._owner = GONE
+            if _is_entity(ref._owner) and ref._owner:
+                self._referred_to[False, key] = ref
+            else:
+                ref._owner = GONE
 
     def held(self) -> list[Ref]:
         return [*self.by_value.values(), *self.by_identity.values()]
 
     def all(self) -> list[Ref]:
         return [*self.held(), *self._referred_to.values()]
+
+
+def _is_entity(owner: object) -> bool:
+    """An entity outlives its behaviors, and says itself whether it lives."""
+    return hasattr(type(owner), "__hotcue_entity__")
 
 
 def is_value(owner: object) -> bool:

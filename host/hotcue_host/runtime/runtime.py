@@ -40,6 +40,12 @@ class Route(Protocol):
     def redirect(self, owner: Any, event: Event) -> Iterable[tuple[Any, Event]]:
         """Other owners that should get an event which is sent to `owner`, each with the event to give it."""
 
+    def before_run(self) -> None:
+        """In each frame, after events and scripts."""
+
+    def after_run(self, dt: float) -> None:
+        """At the end of each frame, in which game time advanced by `dt`."""
+
 
 class Runtime:
     def __init__(

@@ -10,7 +10,7 @@ import numpy as np
 
 import hotcue
 
-from ..errors import suggest
+from ..errors import HotcueError, suggest
 from . import neighbours
 from .columns import Table, column_type
 from .entity import Entity
@@ -18,7 +18,6 @@ from .neighbours import Array
 from .queries import Filter
 
 if TYPE_CHECKING:
-    from .shapes import Shape
     from .world import World
 
 
@@ -35,21 +34,23 @@ class Crowd(hotcue.Crowd):
         self._world, self._name, self._joined = world, name, {}
 
     def _tables(self) -> list[Table]:
-        storage = self._world.storage
-        if storage.holding:
+        storage, stage = self._world.storage, self._world.stage
+        if not stage.is_running():
+            self._world.inheritance.refresh()
+        elif self._name not in storage.pinned:
+            stage.catch_up()
             storage.pinned.add(self._name)
         return [table for table in storage.tables.values() if table.entities and self._name in table.crowds]
 
-    def _shapes(self) -> list[Shape]:
-        return [s for s in self._world.shapes.values() if s.members and self._name in s.recipe.crowds]
-
     def __getattr__(self, column: str) -> Array:
-        defaults = {} if column.startswith("_") else self._world.stage.batch_columns(self._name) or {}
+        if column.startswith("_"):
+            raise AttributeError(column)
+        tables = self._tables()
+        defaults = self._world.stage.batch_columns(self._name) or {}
         if column not in defaults:
             raise AttributeError(
                 f"the crowd has no column {column!r}; list it in @batch(...). {suggest(column, defaults)}"
             )
-        tables = self._tables()
         if len(tables) == 1:
             return tables[0].column(column)
         return self._join(tables, column) if tables else np.zeros(0, column_type(defaults[column]))
@@ -82,7 +83,7 @@ class Crowd(hotcue.Crowd):
         return sum(len(table.entities) for table in self._tables())
 
     def __bool__(self) -> bool:
-        return bool(self._shapes())
+        return bool(self._world.inheritance.shapes_in(self._name))
 
     def __repr__(self) -> str:
         return f"<crowd {self._name}>"
@@ -100,17 +101,21 @@ class Crowd(hotcue.Crowd):
             entity for entity in found if entity is not None and self._name in entity._shape.recipe.crowds
         ]
 
-    def row(self, member: Entity) -> int | None:
-        tables = self._tables()
-        if member._table not in tables or self._name not in member._shape.recipe.crowds:
-            return None
+    def __contains__(self, member: Any) -> bool:
+        has_row = isinstance(member, Entity) and member._table in self._tables()
+        return has_row and self._name in member._shape.recipe.crowds
+
+    def row(self, member: Entity) -> int:
+        if member not in self:  # None would do as an index, and stand for every row.
+            raise HotcueError(f"{member!r} has no row in {self._name}; ask `member in crowd` first")
+        tables: list[Any] = self._tables()
         return _starts(tables)[tables.index(member._table)] + member._row
 
     def having(self, *names: str, **values: Any) -> Array:
         tables = self._tables()
         starts = dict(zip(tables, _starts(tables), strict=False))
         wanted = Filter(names, values)
-        found = [(shape, wanted.among(shape)) for shape in self._shapes()]
+        found = [(shape, wanted.among(shape)) for shape in self._world.inheritance.shapes_in(self._name)]
         # Marking the fewer of the two sides keeps a filter that nearly all pass from looping over them.
         most = 2 * sum(len(some) for _, some in found) > len(self)
         mask = np.full(len(self), most)

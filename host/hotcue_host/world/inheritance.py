@@ -7,7 +7,7 @@ from typing import Any
 
 from ..data import Changes, Database, Entry, Key
 from .entity import Entity, differs
-from .recipes import Recipe, Recipes, ShapeKey
+from .recipes import Problem, Recipe, Recipes, ShapeKey
 from .shapes import Shape
 from .stage import Stage
 from .storage import Storage
@@ -18,7 +18,7 @@ Listener = Callable[[Entity, Any, Any], object]
 class Inheritance:
     def __init__(self, data: Database, stage: Stage, storage: Storage) -> None:
         self._stage, self._storage = stage, storage
-        self.recipes = Recipes(data, stage.batch_columns)
+        self.recipes = Recipes(data, stage)
         self.shapes: dict[ShapeKey, Shape] = {}
         #: By the name given to `spawn`.
         self.spawnable: dict[str | None, Shape] = {}
@@ -54,10 +54,23 @@ class Inheritance:
     def _follow(self, shape: Shape, recipe: Recipe) -> None:
         shape.follow(recipe, self._storage.table_for(recipe))
         for problem in recipe.problems:
-            error = self.recipes.locate(problem)
-            if str(error) not in self._reported:
-                self._reported.add(str(error))
-                self._stage.report(error)
+            self._report(problem)
+
+    def complain(self, recipe: Recipe, name: str, cause: str) -> None:
+        """Report something wrong with the value at the dotted `name`."""
+        setters = (key for key in reversed(recipe.layers) if self.recipes.origins(key, name))
+        self._report(Problem(next(setters, None), name, cause))
+
+    def _report(self, problem: Problem) -> None:
+        error = self.recipes.locate(problem)
+        if str(error) not in self._reported:
+            self._reported.add(str(error))
+            self._stage.report(error)
+
+    def shapes_in(self, crowd: str) -> list[Shape]:
+        """Those that have members in a crowd, in an order that does not depend on history."""
+        found = (shape for shape in self.shapes.values() if shape.members and crowd in shape.recipe.crowds)
+        return sorted(found, key=lambda shape: repr(shape.key))
 
     def listen(self, name: str, listener: Listener) -> Callable[[], None]:
         def replace(listeners: list[Listener]) -> None:
@@ -125,6 +138,8 @@ class Inheritance:
     def refresh(self, shapes: Iterable[Shape] = ()) -> None:
         """Work these shapes out again. Every value changes before any behavior or listener hears of it."""
         self._overdue.update(dict.fromkeys(shapes))
+        if not self._stage.is_running():
+            self._storage.release()
         if self._storage.pinned or not self._overdue:
             return
         fresh = {shape: self.recipes.resolve(shape.key) for shape in self._overdue}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,15 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data import Database, Entry, Frozen, Key, Origin, Property
+from ..data.schema import TRAITS
 from ..errors import HotcueError, suggest
 from .columns import column_type, fit_column
 from .entity import RESERVED
+from .stage import Stage
 
-TRAITS = "traits"
 Edits = tuple[tuple[str, bool], ...]
 """Names added (True) or taken away (False) in play, the newest last."""
-BatchColumns = Callable[[str], Mapping[str, Any] | None]
-"""A behavior's columns and their defaults, or None if it is no batch. Raises if there is no such behavior."""
 _ZEROS: Mapping[str | None, Any] = {"bool": False, "int": 0, "float": 0.0, "number": 0.0, None: 0.0}
 
 
@@ -70,8 +69,8 @@ class Recipe:
 
 
 class Recipes:
-    def __init__(self, data: Database, batch_columns: BatchColumns) -> None:
-        self.data, self._batch_columns = data, batch_columns
+    def __init__(self, data: Database, stage: Stage) -> None:
+        self.data, self._stage = data, stage
         self._proposed: Mapping[Key, Entry | None] = {}
         # Entities outlive the deletion of their prototype's file, on its last values.
         self._last_seen: dict[Key, Entry] = {}
@@ -182,14 +181,20 @@ class Recipes:
                 wanted.pop(name, None)
         for name, parameters in wanted.items():
             try:
-                defaults = self._batch_columns(name)
+                if not self._stage.is_loaded(name):
+                    continue
+                defaults = self._stage.batch_columns(name)
                 if defaults is not None:
                     _join(recipe, name, defaults)
             except HotcueError as error:
                 self._refuse(recipe, error.cause, named_by.get(name), f"behaviors.{name}")
             else:
-                shared = {key: value for key, value in parameters.items() if key not in (defaults or ())}
-                recipe.behaviors[name] = Frozen(shared)
+                bad = self._stage.bad_parameters(name, parameters)
+                for key, cause in bad.items():
+                    setter = next(e for e in reversed(entries) if key in e.behaviors.get(name, ()))
+                    self._refuse(recipe, cause, setter, f"behaviors.{name}.{key}")
+                apart = {*bad, *(defaults or ())}
+                recipe.behaviors[name] = Frozen({k: v for k, v in parameters.items() if k not in apart})
 
     def _lay(self, recipe: Recipe, entry: Entry, values: Mapping[str, Any]) -> None:
         given = [(name, name, value) for name, value in values.items() if name not in ("traits", "behaviors")]
@@ -208,8 +213,11 @@ class Recipes:
         recipe.problems.append(Problem((entry.kind, entry.id) if entry else None, name, cause))
 
     def locate(self, problem: Problem) -> HotcueError:
-        origins = self.origins(problem.key, problem.name) if problem.key else []
-        return located(problem.cause, origins)
+        if not problem.key:
+            return HotcueError(problem.cause)
+        return HotcueError(
+            f"{'/'.join(problem.key)}: {problem.cause}", *self.data.place(*problem.key, problem.name)
+        )
 
     def origins(self, key: Key, name: str) -> list[Origin]:
         try:
@@ -232,10 +240,6 @@ class Recipes:
             kind, id = recipe.layers[0] if recipe.layers else ("_kinds", "*")
             found.append(Origin(kind, id, (name,), recipe.values[name], "default"))
         return found
-
-
-def located(cause: str, origins: list[Origin]) -> HotcueError:
-    return HotcueError(cause, origins[0].file, origins[0].line) if origins else HotcueError(cause)
 
 
 def _plain(number: Any) -> Any:

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..data.schema import TRAITS
 from ..errors import HotcueError
 from .columns import Cells, Table
 from .entity import Entity
 from .links import PARENT, Link, Links
-from .recipes import TRAITS, ShapeKey
+from .recipes import ShapeKey
 from .shapes import Shape
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ def take(world: World, arrays: bool) -> State:
 
 
 def _refuse_in_mid_run(world: World) -> None:
+    world.inheritance.refresh()
     if world.storage.pinned:
         raise HotcueError("a batch behavior is running; save and load between frames")
 

@@ -18,9 +18,20 @@ Behaviors = Mapping[str, Mapping[str, Any]]
 class Stage:
     """As it is, this serves a world with no host, in which behaviors are only names."""
 
+    def is_loaded(self, behavior: str) -> bool:
+        """False while its code is broken, and so may turn out to be of either sort. Unknown names raise."""
+        return True
+
     def batch_columns(self, behavior: str) -> Mapping[str, Any] | None:
-        """A batch behavior's columns and their defaults, or None for an ordinary one. Unknown names raise."""
+        """A batch behavior's columns and their defaults, or None for an ordinary one."""
         return None
+
+    def bad_parameters(self, behavior: str, parameters: Mapping[str, Any]) -> Mapping[str, str]:
+        """Why it cannot take some of these, by name."""
+        return {}
+
+    def catch_up(self) -> None:
+        """A crowd is about to be looked at, so its columns must be those of the code as it is now."""
 
     def rebind(self, entity: Entity, old: Behaviors, new: Behaviors) -> None:
         """The ordinary behaviors that data gives an entity have changed."""
@@ -30,6 +41,10 @@ class Stage:
 
     def review_crowd(self, behavior: str, reason: str) -> None:
         """A batch behavior may have gained its first member, lost its last, or been given new parameters."""
+
+    def is_running(self) -> bool:
+        """Whether a behavior may be in mid-call, and so holding a crowd's columns."""
+        return False
 
     def call(self, function: Callable[..., object], *args: Any) -> object:
         """Run a system or a listener."""

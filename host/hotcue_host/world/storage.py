@@ -23,8 +23,7 @@ class Storage:
     def __init__(self, report: Callable[[HotcueError], None]) -> None:
         self._report = report
         self.tables: dict[tuple[Any, ...], Table] = {}
-        #: Whether behaviors may be running. Looking at a crowd then pins it until `release`.
-        self.holding = False
+        #: The crowds that running behaviors have looked at. Their rows hold still until `release`.
         self.pinned: set[str] = set()
         self.waiting: dict[int, Entity] = {}
 

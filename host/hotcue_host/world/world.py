@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from ..data import Database, Origin
-from ..data.schema import Invalid
+from ..data.schema import TRAITS, Invalid
 from ..errors import HotcueError
 from . import snapshot
 from .columns import Cells, fit_array
@@ -20,28 +20,27 @@ from .crowd import Crowd
 from .entity import RESERVED, Entity
 from .explain import explain, search
 from .inheritance import Inheritance, Listener
-from .links import PARENT, Link, Links
 from .queries import Filter, by_distance, select
-from .recipes import TRAITS, Recipe, ShapeKey, edited
+from .recipes import Recipe, ShapeKey, edited
+from .relations import Relations
 from .shapes import Shape
 from .stage import Stage
 from .storage import Storage
-from .transform import Transform
 
 System = TypeVar("System", bound=Callable[[list[Entity], float], object])
 
 
-class World:
+class World(Relations):
     """Entities whose values come from `data` and follow its edits. `host.world` also runs their behaviors."""
 
     def __init__(self, data: Database | None = None, stage: Stage | None = None) -> None:
+        super().__init__()
         self.data = Database() if data is None else data
         self.stage = stage or Stage()
         #: Called with each new entity, once it has its values and behaviors.
         self.on_spawn: list[Callable[[Entity], object]] = []
         #: Called with each destroyed entity, and the reason.
         self.on_destroy: list[Callable[[Entity, str], object]] = []
-        self.time = 0.0
         self.storage = Storage(self.stage.report)
         self.inheritance = Inheritance(self.data, self.stage, self.storage)
         self.shapes = self.inheritance.shapes
@@ -50,8 +49,7 @@ class World:
         self._spawnable = self.inheritance.spawnable
         self._entities: dict[int, Entity] = {}
         self._next_id = 1
-        self._links = Links()
-        self._crowds: dict[str, Crowd] = {}
+        self.crowds: dict[str, Crowd] = {}
         self._systems: list[tuple[float, Callable[..., object], Filter]] = []
         #: Destroyed entities that a snapshot may bring back: those with ids below `_remembered`.
         self._departed: WeakValueDictionary[int, Entity] = WeakValueDictionary()
@@ -85,6 +83,7 @@ class World:
         """Many at once. A NumPy array gives each its own value; anything else is copied to all."""
         shape = self._spawnable.get(prototype) or self.inheritance.spawning(prototype)
         shape = self._with_traits(shape, values.pop("traits", ()))
+        self.inheritance.refresh()
         if count < 0:
             raise HotcueError(f"cannot spawn {count} entities")
         cells, sparse = {}, {}
@@ -194,6 +193,10 @@ class World:
             raise HotcueError(f"{entity!r} is not a living entity of this world")
         return entity
 
+    def tie(self, entity: Entity) -> None:
+        """Note that its end will concern others: it has a link, or a behavior that is not from data."""
+        self.tied.add(self._living(entity)._id)
+
     # Values and traits
 
     def set(self, entity: Entity, name: str, value: Any) -> None:
@@ -241,11 +244,17 @@ class World:
 
     def crowd(self, behavior: str) -> Crowd:
         """The members of a batch behavior, which may be none."""
-        if behavior not in self._crowds:
+        if behavior not in self.crowds:
             if self.stage.batch_columns(behavior) is None:
                 raise HotcueError(f"{behavior} has no crowd, since its CreateInstance lacks @batch(...)")
-            self._crowds[behavior] = Crowd(self, behavior)
-        return self._crowds[behavior]
+            self.crowds[behavior] = Crowd(self, behavior)
+        return self.crowds[behavior]
+
+    def settle(self) -> None:
+        """Make the joins, leaves and edits that waited while behaviors held the crowds' columns."""
+        if self.storage.pinned:
+            self.storage.release()
+            self.inheritance.refresh()
 
     def join(self, entity: Entity, behavior: str, /, **values: Any) -> None:
         """Add an entity to a batch behavior, with these values in its columns. `host.attach` does this."""
@@ -269,6 +278,14 @@ class World:
         if behavior in self.inheritance.shape(key).recipe.crowds:
             key = key._replace(crowds=edited(key.crowds, behavior, False))
         self._change(entity, key, reason)
+
+    def disband(self, behavior: str, keep: Iterable[Entity] = (), reason: str = "detached") -> None:
+        """Take all but `keep` out of a batch behavior."""
+        kept = set(keep)
+        for shape in self.inheritance.shapes_in(behavior):
+            for id in sorted(shape.members, reverse=True):  # From the end, where no row has to move.
+                if (entity := shape.members.get(id)) and entity not in kept:
+                    self.leave(entity, behavior, reason)
 
     # Queries and systems
 
@@ -314,77 +331,13 @@ class World:
         self._systems = [each for each in self._systems if each[1] != system]
 
     def step(self, dt: float) -> None:
-        """Run the systems, then end the links whose time is up. A host does this after each frame."""
+        """Run the systems, then end the links whose time is up. A host does this at the end of each frame."""
         self.time += dt
         for _, system, wanted in self._systems:
+            self.settle()
             self.stage.call(system, select(self.shapes.values(), wanted), dt)
         self._links.expire(self.time)
-
-    # Links and the hierarchy
-
-    def link(
-        self, source: Entity, kind: str, target: Entity, /, *, timeout: float | None = None, **data: Any
-    ) -> Link:
-        """Link two entities, in place of any link of that kind between them. `timeout` is in game time."""
-        source, target = self._living(source), self._living(target)
-        if timeout is not None and not timeout >= 0:
-            raise HotcueError(f"a link's timeout must be zero or more, not {timeout}")
-        if kind == PARENT:
-            self._refuse_cycle(source, target)
-            self._links.remove(source, PARENT, None)
-        link = Link(source, kind, target, data, None if timeout is None else self.time + timeout)
-        self._links.add(link)
-        self.tied.update((source._id, target._id))
-        return link
-
-    def unlink(self, source: Entity | None, kind: str | None = None, target: Entity | None = None) -> int:
-        """Remove the links that match, where None is any. Returns how many."""
-        return len(self._links.remove(source, kind, target)) if self.links(source, kind, target) else 0
-
-    def links(
-        self, source: Entity | None = None, kind: str | None = None, target: Entity | None = None
-    ) -> list[Link]:
-        """The links that match, where None is any, oldest first."""
-        return self._links.find(source, kind, target)
-
-    def targets(self, source: Entity, kind: str) -> list[Entity]:
-        return [link.target for link in self.links(source, kind)]
-
-    def sources(self, target: Entity, kind: str) -> list[Entity]:
-        return [link.source for link in self.links(None, kind, target)]
-
-    def parent(self, child: Entity) -> Entity | None:
-        return next(iter(self.targets(child, PARENT)), None)
-
-    def children(self, parent: Entity) -> list[Entity]:
-        return self.sources(parent, PARENT)
-
-    def set_parent(self, child: Entity, parent: Entity | None, keep_place: bool = False) -> None:
-        """The child's x, y, angle and scale become relative. With `keep_place` it does not move."""
-        place = self.transform(child) if keep_place else None
-        if place and parent is not None:
-            place = self.transform(parent).inverse() @ place
-        if parent is None:
-            self.unlink(child, PARENT)
-        else:
-            self.link(child, PARENT, parent)
-        for name, old, new in zip(Transform._fields, Transform.of(child), place or (), strict=False):
-            if new != old:
-                setattr(child, name, new)
-
-    def transform(self, entity: Entity) -> Transform:
-        """Where it is in the world, through all its parents."""
-        place = Transform.of(entity)
-        while parent := self.parent(entity):
-            place, entity = Transform.of(parent) @ place, parent
-        return place
-
-    def _refuse_cycle(self, child: Entity, parent: Entity) -> None:
-        above: Entity | None = parent
-        while above and above is not child:
-            above = self.parent(above) if self._links.lead_to(child, PARENT) else None
-        if above:
-            raise HotcueError(f"{child} cannot be a child of {parent}: it would be its own ancestor")
+        self.settle()
 
     # Saving
 

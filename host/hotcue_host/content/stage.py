@@ -1,0 +1,109 @@
+"""Runs the behaviors that data gives to entities, and keeps them in step with traits and edits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..data import Database
+from ..data.values import differences
+from ..errors import HotcueError
+from ..world import Entity, Stage, World
+from ..world.stage import Behaviors
+from .crowds import Crowds
+from .tunables import Tunables
+from .vetting import bad_parameters, batch_columns
+
+if TYPE_CHECKING:
+    from ..host import Host
+    from ..runtime.handle import Handle
+
+
+class HostStage(Stage):
+    def __init__(self, host: Host, data: Database, tunables: Tunables) -> None:
+        self._host, self._runtime, self._tunables = host, host.runtime, tunables
+        self.world = World(data, self)
+        self._crowds = Crowds(host, self.world, self.give)
+        #: By behavior and entity, the serial of the instance from data. The game may attach others.
+        self._serials: dict[str, dict[int, int]] = {}
+        #: The columns of each batch behavior, as the world was last told them.
+        self._columns: dict[str, Mapping[str, Any]] = {}
+        host.routes.append(self._crowds)
+        host.extensions.register(self._crowds)
+
+    def is_loaded(self, behavior: str) -> bool:
+        return self._host.factory(behavior) is not None
+
+    def batch_columns(self, behavior: str) -> Mapping[str, Any] | None:
+        columns = batch_columns(self._host, behavior)
+        if columns is not None:
+            self._columns.setdefault(behavior, columns)
+        return columns
+
+    def bad_parameters(self, behavior: str, parameters: Mapping[str, Any]) -> Mapping[str, str]:
+        return bad_parameters(self._host, behavior, parameters)
+
+    def catch_up(self) -> None:
+        # A swap is announced only after Migrate, which may already want a new column.
+        for name, columns in self._columns.items():
+            if batch_columns(self._host, name) is not columns:
+                self.code_changed()
+                return
+
+    def code_changed(self) -> None:
+        self._columns = {}
+        self.world.inheritance.refresh(self.world.shapes.values())
+        self._crowds.gather()
+
+    def rebind(self, entity: Entity, old: Behaviors, new: Behaviors) -> None:
+        for name in old:
+            if name not in new:
+                self._host.call(self._detach, entity, name)
+            elif old[name] != new[name] and (handle := self._handle(entity, name)):
+                self.give(handle, old[name], new[name])
+        for name in new:
+            if name not in old:
+                self._host.call(self._attach, entity, name)
+
+    def _attach(self, entity: Entity, name: str) -> None:
+        # An Initialize before this one may have destroyed the entity, or changed its traits.
+        serials = self._serials.setdefault(name, {})
+        if entity and name in entity._shape.behaviors and entity._id not in serials:
+            serials[entity._id] = self._runtime.serials.get(name, 0)
+            self._runtime.attach(entity, self._host.library.get(name), dict(entity._shape.behaviors[name]))
+
+    def _detach(self, entity: Entity, name: str) -> None:
+        if name not in entity._shape.behaviors:
+            if handle := self._handle(entity, name):
+                handle.detach()
+            self._serials.get(name, {}).pop(entity._id, None)
+
+    def _handle(self, entity: Entity, name: str) -> Handle | None:
+        serial = self._serials.get(name, {}).get(entity._id)
+        return next((h for h in self._host.handles(entity) if (h.name, h.serial) == (name, serial)), None)
+
+    def give(self, handle: Handle, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+        """Change the parameters that differ. The rest of the instance's state stays."""
+        for field in sorted(differences(old, new)):
+            if field in new:
+                self._host.call(handle.set, field, new[field])
+            else:
+                self._host.call(handle.unset, field)
+                self._tunables.tune(handle, [field])
+
+    def release(self, entity: Entity, reason: str) -> None:
+        for name in entity._shape.behaviors:
+            self._serials.get(name, {}).pop(entity._id, None)
+        self._runtime.detach(self._host.handles(entity), reason)
+
+    def review_crowd(self, behavior: str, reason: str) -> None:
+        self._crowds.review(behavior, reason)
+
+    def is_running(self) -> bool:
+        return self._runtime.depth > 0
+
+    def call(self, function: Callable[..., object], *args: Any) -> object:
+        return self._host.call(function, *args)
+
+    def report(self, error: HotcueError) -> None:
+        self._host.report(error)

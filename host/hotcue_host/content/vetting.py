@@ -1,0 +1,106 @@
+"""Holding data to the code that it names: behaviors, their parameters and their tunables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..data import Database, Entry, Key, Property, Tuning, check
+from ..data.files import plain
+from ..data.schema import TRAITS, Invalid
+from ..errors import HotcueError, closest, suggest
+
+if TYPE_CHECKING:
+    from ..code.blueprint import Tunable
+    from ..host import Host
+
+
+def problems(host: Host) -> list[HotcueError]:
+    """All that is wrong, or probably wrong, with a host's data. It loads the behaviors that the data names."""
+    data, tuning = host.data, host.tuning
+    found = [HotcueError(each.cause, each.file, each.line) for each in check(data)]
+    found += [
+        HotcueError(f"{kind}/{id}: {cause}", *data.place(kind, id, name))
+        for kind, id in data
+        for name, cause in _mistakes(host, data, data.entry(kind, id), {})
+    ]
+    for behavior in sorted({name.partition(".")[0] for name in tuning}.intersection(host.catalog.names())):
+        tuning.declare_group(behavior, declarations(host, behavior))
+        found += misspelt_tuning(host, tuning, behavior)
+    # An heir that names the same behavior repeats its parent's mistake, at its parent's line.
+    unique = {(error.file, error.line, error.cause.partition(": ")[2]): error for error in reversed(found)}
+    return [*reversed(unique.values()), *tuning.errors]
+
+
+def objections(
+    host: Host, data: Database, entries: Mapping[Key, Entry | None]
+) -> Iterator[tuple[Key, str, str]]:
+    """The database's guard. A mistake that is already there does not hold up other edits to its file."""
+    for key, entry in entries.items():
+        if entry and (mistakes := list(_mistakes(host, data, entry, entries))):
+            old = set(_mistakes(host, data, data.entry(*key), {})) if key in data else ()
+            yield from ((key, *mistake) for mistake in mistakes if mistake not in old)
+
+
+def _mistakes(
+    host: Host, data: Database, entry: Entry, edits: Mapping[Key, Entry | None]
+) -> Iterator[tuple[str, str]]:
+    for name in entry.values.get("traits", ()) if "traits" in entry.sets else ():
+        # A game with no entries of that kind gives `traits` a meaning of its own.
+        if not edits.get((TRAITS, name), (TRAITS, name) in data) and TRAITS in data.kinds():
+            yield "traits", f"there is no trait {name!r}. {suggest(name, data.ids(TRAITS))}"
+    for behavior, parameters in entry.behaviors.items() if "behaviors" in entry.sets else ():
+        try:
+            if parameters or not host.catalog.providers(behavior):
+                for name, cause in bad_parameters(host, behavior, parameters).items():
+                    yield f"behaviors.{behavior}.{name}", cause
+        except HotcueError as unknown:
+            yield f"behaviors.{behavior}", unknown.cause
+
+
+def batch_columns(host: Host, behavior: str) -> Mapping[str, Any] | None:
+    """None for an ordinary behavior, or a broken one. An unknown name raises."""
+    return getattr(host.factory(behavior), "__hotcue_batch__", None)
+
+
+def bad_parameters(host: Host, behavior: str, parameters: Mapping[str, Any]) -> dict[str, str]:
+    """Why, by name. A batch behavior's columns count as parameters."""
+    columns = batch_columns(host, behavior) or {}
+    fields = [name for name in parameters if name not in columns]
+    if not fields or host.check(behavior):
+        return {}
+    causes, declared = {}, declarations(host, behavior)
+    for name in fields:
+        for unknown in host.check(behavior, [name]):
+            column = closest(name, columns)
+            as_column = f"{behavior} has no parameter {name!r}. Did you mean {column!r}?"
+            causes[name] = as_column if column else unknown.cause
+        try:
+            declared.get(name, Property()).fit(name, parameters[name])
+        except Invalid as error:
+            causes[name] = error.cause
+    return causes
+
+
+def declarations(host: Host, behavior: str) -> dict[str, Property]:
+    """Those of a behavior's tunables that data can express. A module's constant goes by its bare name."""
+    found = {name.rpartition(".")[2]: _declaration(each) for name, each in host.tunables(behavior).items()}
+    return {name: declared for name, declared in found.items() if declared}
+
+
+def _declaration(tunable: Tunable) -> Property | None:
+    try:
+        default = plain(tunable.default)
+        return Property(default=default, min=tunable.min, max=tunable.max, step=tunable.step, doc=tunable.doc)
+    except (Invalid, ValueError):
+        return None
+
+
+def misspelt_tuning(host: Host, tuning: Tuning, behavior: str) -> Iterator[HotcueError]:
+    """Any name may be a debug variable, so only one that is nearly a tunable's counts."""
+    fields = declarations(host, behavior)
+    for field in tuning.group(behavior):
+        name = f"{behavior}.{field}"
+        if name not in tuning.declarations and (meant := closest(field, fields, 0.75)):
+            cause = f"{name}: {behavior} has no tunable {field!r}. Did you mean {meant!r}?"
+            yield HotcueError(cause, *tuning.place(name))
