@@ -47,6 +47,9 @@ class Crowd:
     def of(api: GameAPI) -> Crowd:
         """The crowd of the batch behavior that was handed `api`."""
         owner = api._hotcue.owner
+        # An edit that turns a behavior into a batch runs its new lines while entities still own it.
+        if world := getattr(type(owner), "__hotcue_world__", None):
+            owner = world.crowd(api._hotcue.name)
         if not isinstance(owner, Crowd):
             raise TypeError(
                 "a crowd needs @batch(...) above CreateInstance, and entities of host.world as owners"

@@ -19,7 +19,7 @@ class Rehearsal(Stage):
             raise HotcueError(f"there is no behavior {behavior!r}")
         return True
 
-    def is_running(self):
+    def hold_crowds(self):
         return self.running
 
     def batch_columns(self, behavior):

@@ -63,7 +63,7 @@ def test_rows_hold_still_while_a_behavior_runs(game):
     assert [rows.tolist() for rows in crowd.pairs(1)] == [[2, 3], [3, 4]]
     assert crowd.nearest(x < 3)[0][2:].tolist() == [-1, 2, 2]
     assert world.nearest(49, 0) is late[0]
-    world.stage.running = False
+    world.settle()
     assert sorted(crowd.x.tolist()) == [2.5, 3.5, 4.5, 50, *[60] * 40]
     assert (members[0].x, members[1].x, set(crowd.speed.tolist())) == (0, 1, {5})
 

@@ -43,12 +43,14 @@ class HostStage(Stage):
     def bad_parameters(self, behavior: str, parameters: Mapping[str, Any]) -> Mapping[str, str]:
         return bad_parameters(self._host, behavior, parameters)
 
-    def catch_up(self) -> None:
+    def hold_crowds(self) -> bool:
+        if not self._runtime.depth:
+            return False
         # A swap is announced only after Migrate, which may already want a new column.
-        for name, columns in self._columns.items():
-            if batch_columns(self._host, name) is not columns:
-                self.code_changed()
-                return
+        if any(batch_columns(self._host, name) is not columns for name, columns in self._columns.items()):
+            self.code_changed()
+        self._runtime.afterwards.append(self.world.settle)
+        return True
 
     def code_changed(self) -> None:
         self._columns = {}
@@ -98,9 +100,6 @@ class HostStage(Stage):
 
     def review_crowd(self, behavior: str, reason: str) -> None:
         self._crowds.review(behavior, reason)
-
-    def is_running(self) -> bool:
-        return self._runtime.depth > 0
 
     def call(self, function: Callable[..., object], *args: Any) -> object:
         return self._host.call(function, *args)

@@ -71,7 +71,7 @@ class Owners:
 
 def _is_entity(owner: object) -> bool:
     """An entity outlives its behaviors, and says itself whether it lives."""
-    return hasattr(type(owner), "__hotcue_entity__")
+    return hasattr(type(owner), "__hotcue_world__")
 
 
 def is_value(owner: object) -> bool:

@@ -35,10 +35,7 @@ class Crowd(hotcue.Crowd):
 
     def _tables(self) -> list[Table]:
         storage, stage = self._world.storage, self._world.stage
-        if not stage.is_running():
-            self._world.inheritance.refresh()
-        elif self._name not in storage.pinned:
-            stage.catch_up()
+        if self._name not in storage.pinned and stage.hold_crowds():
             storage.pinned.add(self._name)
         return [table for table in storage.tables.values() if table.entities and self._name in table.crowds]
 

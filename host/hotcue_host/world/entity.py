@@ -21,7 +21,7 @@ class Entity:
     """
 
     __slots__ = ("__dict__", "__weakref__", "_id", "_row", "_table")
-    __hotcue_entity__ = True
+    __hotcue_world__: object
     _id: int
     _row: int
     _table: Table | None

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..data import Changes, Database, Entry, Key
+from ..data import Changes, Entry, Key
 from .entity import Entity, differs
 from .recipes import Problem, Recipe, Recipes, ShapeKey
 from .shapes import Shape
-from .stage import Stage
-from .storage import Storage
+
+if TYPE_CHECKING:
+    from .world import World
 
 Listener = Callable[[Entity, Any, Any], object]
 
 
 class Inheritance:
-    def __init__(self, data: Database, stage: Stage, storage: Storage) -> None:
-        self._stage, self._storage = stage, storage
-        self.recipes = Recipes(data, stage)
+    def __init__(self, world: World) -> None:
+        self._world, self._stage, self._storage = world, world.stage, world.storage
+        self.recipes = Recipes(world.data, world.stage)
         self.shapes: dict[ShapeKey, Shape] = {}
         #: By the name given to `spawn`.
         self.spawnable: dict[str | None, Shape] = {}
@@ -27,14 +28,14 @@ class Inheritance:
         self._reported: set[str] = set()
         #: Shapes whose data changed while a batch behavior held its rows.
         self._overdue: dict[Shape, None] = {}
-        data.subscribe(self._data_changed)
-        data.guard(self._objections)
+        world.data.subscribe(self._data_changed)
+        world.data.guard(self._objections)
 
     def shape(self, key: ShapeKey) -> Shape:
         if key not in self.shapes:
             if len(self.shapes) >= self._prune_at:
                 self.prune()
-            shape = Shape(key, self.listeners, self.notify)
+            shape = Shape(key, self._world, self.listeners, self.notify)
             self._follow(shape, self.recipes.resolve(key))
             self.shapes[key] = shape
         return self.shapes[key]
@@ -138,8 +139,6 @@ class Inheritance:
     def refresh(self, shapes: Iterable[Shape] = ()) -> None:
         """Work these shapes out again. Every value changes before any behavior or listener hears of it."""
         self._overdue.update(dict.fromkeys(shapes))
-        if not self._stage.is_running():
-            self._storage.release()
         if self._storage.pinned or not self._overdue:
             return
         fresh = {shape: self.recipes.resolve(shape.key) for shape in self._overdue}

@@ -18,11 +18,11 @@ class Shape:
     """Inherited values are class attributes, so that reading one, or missing one, runs no Python code."""
 
     def __init__(
-        self, key: ShapeKey, watched: Collection[str], notify: Callable[[Entity, str, Any], None]
+        self, key: ShapeKey, world: object, watched: Collection[str], notify: Callable[[Entity, str, Any], None]
     ) -> None:
         self.key, self._watched, self._notify = key, watched, notify
         name = "/".join(key.prototype or ["Entity"]).replace("\0", "")
-        self.cls: type[Entity] = type(name, (Entity,), {"__slots__": (), "_shape": self})
+        self.cls: type[Entity] = type(name, (Entity,), {"__slots__": (), "_shape": self, "__hotcue_world__": world})
         self.members: dict[int, Entity] = {}
         #: For rare properties that queries ask for, the members that may have a value of their own.
         self.owners: dict[str, dict[int, Entity]] = {}

@@ -39,7 +39,6 @@ def take(world: World, arrays: bool) -> State:
 
 
 def _refuse_in_mid_run(world: World) -> None:
-    world.inheritance.refresh()
     if world.storage.pinned:
         raise HotcueError("a batch behavior is running; save and load between frames")
 

@@ -30,9 +30,6 @@ class Stage:
         """Why it cannot take some of these, by name."""
         return {}
 
-    def catch_up(self) -> None:
-        """A crowd is about to be looked at, so its columns must be those of the code as it is now."""
-
     def rebind(self, entity: Entity, old: Behaviors, new: Behaviors) -> None:
         """The ordinary behaviors that data gives an entity have changed."""
 
@@ -42,8 +39,8 @@ class Stage:
     def review_crowd(self, behavior: str, reason: str) -> None:
         """A batch behavior may have gained its first member, lost its last, or been given new parameters."""
 
-    def is_running(self) -> bool:
-        """Whether a behavior may be in mid-call, and so holding a crowd's columns."""
+    def hold_crowds(self) -> bool:
+        """A crowd is being looked at. If behaviors are running, say so, and `settle` the world afterwards."""
         return False
 
     def call(self, function: Callable[..., object], *args: Any) -> object:

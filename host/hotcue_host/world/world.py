@@ -42,7 +42,7 @@ class World(Relations):
         #: Called with each destroyed entity, and the reason.
         self.on_destroy: list[Callable[[Entity, str], object]] = []
         self.storage = Storage(self.stage.report)
-        self.inheritance = Inheritance(self.data, self.stage, self.storage)
+        self.inheritance = Inheritance(self)
         self.shapes = self.inheritance.shapes
         #: The ids of entities that may have links, or behaviors that are not from data.
         self.tied: set[int] = set()
@@ -83,7 +83,6 @@ class World(Relations):
         """Many at once. A NumPy array gives each its own value; anything else is copied to all."""
         shape = self._spawnable.get(prototype) or self.inheritance.spawning(prototype)
         shape = self._with_traits(shape, values.pop("traits", ()))
-        self.inheritance.refresh()
         if count < 0:
             raise HotcueError(f"cannot spawn {count} entities")
         cells, sparse = {}, {}
