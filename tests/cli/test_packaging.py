@@ -52,7 +52,7 @@ def test_the_demo_runs_on_the_core_dependencies_alone(bare, route):
 
     bare.borrow_only(*CORE)
     summary = bare("hotcue demo --headless --frames 600")
-    assert re.search(r"^600 frames.*kills: .*grunt.*faults: 0", summary, re.DOTALL | re.MULTILINE), summary
+    assert re.search(r"^600 frames.*kills: .*Grunt.*faults: 0", summary, re.DOTALL | re.MULTILINE), summary
     assert origins() == dict.fromkeys(STOCK, "stock")
     if route is git_url:
         return

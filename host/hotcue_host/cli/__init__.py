@@ -10,20 +10,18 @@ import click
 from ..errors import HotcueError
 from ..mods import Extensions
 from . import data, mods, new
-from ._moving import Group
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A mod's name may not fit the console's encoding.
             stream.reconfigure(errors="backslashreplace")
-    app = Group(
+    app = click.Group(
         help="Edit a game's AI and cutscenes while it plays, and lose nothing.",
-        commands=[new.new, mods.list_mods, mods.check, mods.enable, mods.disable, mods.order],
+        commands=[new.new, mods.list_mods, mods.check, mods.enable, mods.disable, mods.order, data.commands],
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     click.version_option(package_name="hotcue")(app)
-    app.add_command(data.commands)
     extensions = Extensions(report=lambda error: print(f"warning: {error}", file=sys.stderr))
     extensions.call("hotcue_cli", app=app)
     try:
