@@ -49,6 +49,8 @@ class Loader:
         self.edits: dict[Path, bytes] = {}
         # Earlier versions of files, which scripts or callbacks still run.
         self.lingering: dict[Source, None] = {}
+        # Compilers such as numba look a loop's `@stop` up in the real builtins, and then drop the check.
+        vars(builtins).setdefault("@stop", False)
         # Every frame of a mod has this dict, and no other frame does.
         self.builtins: dict[str, Any] = vars(builtins) | {"__import__": self._import}
         self.on_new_package: Callable[[], None] = lambda: None
