@@ -44,7 +44,9 @@ class Load:
 class Loader:
     def __init__(self, catalog: Catalog, languages: Iterable[Language]) -> None:
         self.catalog = catalog
-        self.prefix = f"_hotcue{id(self):x}_"
+        # The lowest free name, and so the same in each run: numba's cache imports modules by name.
+        claim, prefixes = ModuleType("hotcue"), (f"_hotcue{number:x}_" for number in count())
+        self.prefix = next(prefix for prefix in prefixes if sys.modules.setdefault(prefix, claim) is claim)
         self.packages: dict[Path, Package] = {}
         self.edits: dict[Path, bytes] = {}
         # Earlier versions of files, which scripts or callbacks still run.
@@ -58,7 +60,6 @@ class Loader:
         self.languages = {language.suffix: language for language in languages}
         self._by_private: dict[str, Package] = {}
         self._by_file: dict[str, list[Unit]] = {}
-        self._serials = count()
         self._load: Load | None = None
         sys.meta_path.insert(0, self)
 
@@ -67,6 +68,7 @@ class Loader:
             self.unload(package)
         with suppress(ValueError):
             sys.meta_path.remove(self)
+            del sys.modules[self.prefix]
 
     def follow_builtins(self) -> None:
         """Take up names that the game has added since, as Panda3D and gettext do."""
@@ -98,7 +100,8 @@ class Loader:
 
     def package(self, name: str, mod: Mod, path: Path) -> Package:
         if path not in self.packages:
-            package = Package(name, path, mod, f"{self.prefix}{next(self._serials)}_{name}")
+            names = (f"{self.prefix}{number}_{name}" for number in count())
+            package = Package(name, path, mod, next(each for each in names if each not in self._by_private))
             self.packages[path] = self._by_private[package.private] = package
             self.on_new_package()
         return self.packages[path]
@@ -285,6 +288,7 @@ class Loader:
         if self._load is None:  # An import statement inside a function, in play.
             with self.loading(Load()):
                 return self.run(package, module, path)
+        self.catalog.require_whole(package.mod)
         load, previous = self._load, self._load.previous.get(module.__name__)
         source = self.source_for(package, Path(path), previous and previous.source, load) if path else None
         unit = Unit(plain_name(module.__name__), package, module, source)
