@@ -72,6 +72,8 @@ class Body(ArenaAPI):
 
     def strike(self, reach: float, damage: float, arc: float = 140.0) -> bool:
         finite(reach, damage, arc)
+        if reach < 0:
+            raise ValueError(f"a reach cannot be negative, as {reach} is")
         return self._arena.combat.strike(self._actor, reach, damage, arc)
 
     def shoot(self, angle: float, weapon: str | None = None) -> None:

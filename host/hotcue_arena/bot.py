@@ -19,6 +19,8 @@ def play(arena: Arena, patient: bool = False) -> Input:
     if speech := state.speech:
         ready = bool(speech.options) and speech.age > 4 if patient else speech.age > 0.2
         return Input(presses=("confirm",) * ready)
+    if state.director and arena.host.faults and not patient:  # The scene may be waiting for an edit.
+        return Input(presses=("skip",))
     if state.died_at is not None:
         return Input(presses=("confirm",) * (arena.time - state.died_at > 3))
 

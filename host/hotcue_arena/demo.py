@@ -12,18 +12,14 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from hotcue_host.errors import HotcueError
 
 from . import bot
 from .game import Arena
 from .geometry import length
-from .news import News, shorten, sources
+from .news import News, print_the_log, shorten, sources
 from .state import DT, Input
-
-if TYPE_CHECKING:
-    from .window import Picture
 
 MINUTE = 3600
 NO_PYGAME = "pygame-ce is not installed (pip install pygame-ce)"
@@ -43,6 +39,7 @@ class Demo:
             raise HotcueError(f"a screenshot cannot be drawn: {NO_PYGAME}.")
         if self.screenshot and not self.screenshot.parent.is_dir():
             raise HotcueError("the screenshot's folder does not exist.", self.screenshot)
+        print_the_log()
         if headless:
             self._play_headless(MINUTE if self.frames is None else self.frames)
         elif obstacle := _why_no_window():
@@ -64,10 +61,10 @@ class Demo:
 
         with self._open(random.randrange(1_000_000)) as (arena, news):
             print("Edit any of these while the game plays, and save:")
-            for path in (*sources(arena).values(), arena.data_folder):
+            for path in (*dict(sources(arena)).values(), arena.data_folder):
                 print(f"  {shorten(path)}", flush=True)
             window = Window(arena)
-            window.play(self.frames, lambda: _tell(news, window.picture))
+            window.play(self.frames, lambda: window.picture.advance(news.take()))
             if self.screenshot:
                 window.picture.save(self.screenshot)
             print(summary(arena))
@@ -85,7 +82,8 @@ class Demo:
                 arena.step(bot.play(arena))
                 took = time.perf_counter() - began
                 total, worst = total + took, max(worst, took)
-                _tell(news, picture)
+                if picture:
+                    picture.advance(news.take())
             if picture and self.screenshot:
                 picture.save(self.screenshot)
             print(summary(arena))
@@ -101,7 +99,7 @@ class Demo:
                 source = stock.host.source("grunt").read_text("utf-8")
             copy = Path(folder, "grunt.py")
             copy.write_text(source, "utf-8")
-            with replace(self, mods=(Path(folder),))._open() as (arena, news):
+            with replace(self, mods=(Path(folder),))._open() as (arena, _):
                 arena.restart()
                 for _ in range(150):
                     arena.step(Input())
@@ -109,7 +107,6 @@ class Demo:
                 copy.write_text(source.replace("self.speed * dt", "self.speed * 3 * dt"), "utf-8")
                 print("Saved:  `self.speed * dt` is now `self.speed * 3 * dt`")
                 arena.host.reload()
-                _tell(news, None)
                 print(f"After:  {_pace(arena)}")
 
 
@@ -125,14 +122,6 @@ def summary(arena: Arena) -> str:
         f"swaps: {len(arena.host.swaps)}, faults: {len(arena.host.faults)}",
     ]
     return "\n".join(lines + ([arena.swarm.summary()] if arena.swarm else []))
-
-
-def _tell(news: News, picture: Picture | None) -> None:
-    items = news.take()
-    for item in items:
-        print(f"{item.title}: {item.text}", flush=True)
-    if picture:
-        picture.advance(items)
 
 
 def _pace(arena: Arena) -> str:

@@ -138,9 +138,11 @@ class Arena:
         if button == "restart" or (button == "confirm" and self.time > (state.died_at or self.time) + 1):
             self.restart()
         elif button == "skip" and state.director:
+            self.host.skip(state.director)
             # Only a question stops a skip. A scene that is stuck or broken must not hold the player.
-            if not self.host.skip(state.director) and not (state.speech and state.speech.options):
-                self.world.destroy(state.director, "skipped")
+            if not (state.speech and state.speech.options):
+                state.speech = None
+                self.end_scene()
         elif speech and button == "confirm":
             speech.confirmed = True
         elif speech and speech.options and button in ("up", "down"):
@@ -151,6 +153,9 @@ class Arena:
         state = self.round
         if state.director is not None and not state.director:
             self.end_scene()
+        if not state.player:  # The inspector can destroy anything.
+            state.boosts.clear()
+            state.died_at = state.died_at or self.time
         for trait, boost in list(state.boosts.items()):
             if self.time >= boost.ends:
                 del state.boosts[trait]

@@ -22,8 +22,7 @@ class Tables:
 
     def __init__(self, data: Database) -> None:
         for key, name, reason in problems(data, {}):
-            origin = data.why(*key, name)[0] if key in data else None
-            raise HotcueError(f"{'/'.join(key)}: {reason}", *((origin.file, origin.line) if origin else ()))
+            raise HotcueError(f"{'/'.join(key)}: {reason}", *(data.place(*key, name) if key in data else ()))
         self._rows = {
             kind: {name: SimpleNamespace(**values) for name, values in data.table(kind).items()}
             for kind in data.kinds()
@@ -31,11 +30,7 @@ class Tables:
         self.rules = self.row(*RULES)
         self.level = read_level(data["levels", self.rules.level])
         self.wave_numbers = sorted({row.wave for row in self["waves"].values()}) or [1]
-        self.behaviors = {
-            name: tuple(data.entry(kind, name).behaviors)
-            for kind, name in data
-            if kind in ("actors", "traits")
-        }
+        self.behaviors = {key: tuple(data.entry(*key).behaviors) for key in data}
 
     def __getitem__(self, kind: str) -> dict[str, Any]:
         return self._rows.get(kind, {})

@@ -39,6 +39,9 @@ class Rhino:
 
     async def charge(self, warning: float) -> None:
         api = self.api
+        while not api.sees_player():
+            api.chase(self.speed / 180)
+            await next_frame()
         angle = api.player_angle()
         api.face(angle)
         api.pose("windup")

@@ -1,5 +1,7 @@
 def test_charges_until_a_wall_dazes_it(play):
-    rhino = play("rhino", answers={"health": 1.0, "move": True, "player_distance": 500.0})
+    rhino = play(
+        "rhino", answers={"health": 1.0, "sees_player": True, "move": True, "player_distance": 500.0}
+    )
     rhino.seconds(3)
     rhino.api.pose.assert_called_with("attack")
     rhino.api.move.return_value = False
@@ -9,7 +11,7 @@ def test_charges_until_a_wall_dazes_it(play):
 
 
 def test_its_phases_follow_its_health(play):
-    rhino = play("rhino", answers={"health": 1.0})
+    rhino = play("rhino", answers={"health": 1.0, "sees_player": True})
     rhino.seconds(6)
     assert {"spawn", "shoot"}.isdisjoint(rhino.names())
 
@@ -22,3 +24,9 @@ def test_its_phases_follow_its_health(play):
     helpers = rhino.api.spawn.call_count
     rhino.seconds(10)
     assert (rhino.api.spawn.call_count, rhino.api.tint.call_count) == (helpers, 2)
+
+
+def test_walks_round_a_pillar_before_it_charges(play):
+    rhino = play("rhino", answers={"health": 1.0, "sees_player": False})
+    rhino.seconds(2)
+    assert rhino.api.chase.called and not rhino.api.pose.called

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import islice
 
 from pygame import Rect
 
@@ -17,9 +18,7 @@ KEYS = "WASD move    Mouse or arrows shoot    Space dash    P pause"
 
 @dataclass
 class Notice:
-    title: str
-    text: str
-    color: str
+    item: Item
     seconds: float
 
 
@@ -32,32 +31,30 @@ class Notices:
         for notice in self.shown:
             notice.seconds -= dt
         self.shown = [notice for notice in self.shown if notice.seconds > 0]
-        if any(item.title != "Fault" for item in news):  # A good save most likely mends what was wrong.
+        if not all(item.is_bad for item in news):  # A good save most likely mends what was wrong.
             self.shown.clear()
-        for item in news:
-            is_fault = item.title == "Fault"
-            self.shown.append(Notice(item.title.upper(), item.text, *((BAD, 30) if is_fault else (GOOD, 6))))
+        self.shown += [Notice(item, 30 if item.is_bad else 6) for item in news]
         del self.shown[:-3]
 
     def draw(self, canvas: Canvas, bot_plays: bool) -> None:
         top = 80
         for notice in self.shown:
-            text = "\n".join(notice.text.splitlines()[:6])[:600]
+            text = "\n".join(notice.item.text.splitlines()[:6])[:600]
+            color = BAD if notice.item.is_bad else GOOD
             body = canvas.measure(text, 22, wrap=WRAP)
             box = Rect(52, top, max(body.width, 200) + 32, body.height + 50)
-            canvas.panel(box, notice.color)
-            canvas.text(notice.title, 20, notice.color, topleft=(box.x + 16, box.y + 13))
+            canvas.panel(box, color)
+            canvas.text(notice.item.title.upper(), 20, color, topleft=(box.x + 16, box.y + 13))
             canvas.text(text, 22, wrap=WRAP, topleft=(box.x + 16, box.y + 36))
             top = box.bottom + 8
         y, hint = HEIGHT - 21, "The bot is playing. WASD takes over." if bot_plays else KEYS
         free = canvas.text(hint, 20, DIM, midright=(WIDTH - 36, y)).left - 120
-        if source := next(iter(sources(self.arena).values()), None):
+        for _, source in islice(sources(self.arena), 1):
             label = canvas.text("Edit and save", 20, DIM, midleft=(36, y))
             _draw_path(canvas, shorten(source), label.right + 10, y, free - label.right + 90)
 
     def draw_pause(self, canvas: Canvas) -> None:
-        files = {**sources(self.arena), "data": self.arena.data_folder}
-        rows = list(files.items())[-12:]
+        rows = [*islice(sources(self.arena), 11), ("data", self.arena.data_folder)]
         box = Rect(0, 0, 1000, 150 + 28 * len(rows)).move_to(center=(WIDTH // 2, HEIGHT // 2))
         canvas.panel(box)
         canvas.text("PAUSED", 56, center=(box.centerx, box.y + 44))
