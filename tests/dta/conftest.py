@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
-import hotcue_host
 from hotcue import Action, GameAPI
-from hotcue_host import dta
+from hotcue_host import Host, dta
+
+DEFAULTS = {"mods": ["mods"], "watch": False, "raise_faults": True, "seed": 1}
 
 
 @pytest.fixture
@@ -60,7 +61,7 @@ class Game:
     def __init__(self, stack, members, options):
         self.notes = []
         api = type("Body", (Body,), members)
-        host = hotcue_host.Host("keep", lambda owner: api(self.notes), mods=["mods"], **options)
+        host = Host("keep", lambda owner: api(self.notes), **options)
         self.host = stack.enter_context(host)
 
     def ticks(self, count=1):
@@ -84,7 +85,7 @@ def game(files):
 
         def start(text=None, *, members=(), attach=True, **options):
             files({"mods/guard.dta": text} if text else {})
-            started = Game(stack, dict(members), {"watch": False, "raise_faults": True, "seed": 1} | options)
+            started = Game(stack, dict(members), DEFAULTS | options)
             started.handle = started.host.attach("a", "guard") if attach else None
             return started
 

@@ -1,3 +1,6 @@
+import random
+from collections import defaultdict
+
 import pytest
 
 from hotcue import GameAPI
@@ -16,8 +19,8 @@ def in_a_handler(text):
 
 
 @pytest.fixture(params=["interpreter", "behavior"])
-def evaluate(request, run):
-    return run if request.param == "interpreter" else in_a_handler
+def evaluate(request):
+    return in_a_handler if request.param == "behavior" else lambda text: dta.Interpreter().run(text)
 
 
 CASES = r"""
@@ -68,6 +71,10 @@ CASES = r"""
 {set $a 4} {foreach $x ($a {+ $a 1} (z)) {set $s {sprint $s $x}}} $s => 045(z)
 {foreach_int $i 3 0 {set $s {sprint $s $i}}} $s => 0321
 {class A (peek $a)} {new A o (kept $a)} {do ($a 5) {sprint {o peek} {o kept}}} => 50
+{set $a 1.5} {if 1 {set $a 2147483647}} {+ $a 1} => -2147483648
+{func spoil () {set $a 2147483647}} {set $a 1.5} {spoil} {+ $a 1} => -2147483648
+{set $a 1.5} {foreach_int $i 0 2 {set $b {+ $a 1}} {set $a 2147483647}} $b => -2147483648
+{set $a 1.5} {while {> {+ $a 1} 0} {set $a 2147483647}} $a => 2147483647
 {while {< {++ $i} 5} {+= $sum $i}} $sum => 10
 {set $a {array 2}} {set_elem $a 1 x} {push_back $a 5} {insert_elem $a 0 y} $a => (y 0 x 5)
 {set $a (1 2 3 4)} {remove_elem $a 2} {pop_back $a} {resize $a 3} $a => (1 3 0)
@@ -162,3 +169,71 @@ def test_wide_and_deep_scripts_compile(evaluate):
     assert evaluate("{+ 1 " * 95 + "0" + "}" * 95) == 95
     assert evaluate("{switch 499 " + " ".join(f"({n} {n + 1})" for n in range(500)) + "}") == 500
     assert evaluate("{&& " + "{++ $a} " * 500 + "} $a") == 500
+
+
+def random_program(rng):
+    """Sums of small numbers, with every way to bind, assign and share three variables."""
+    shapes = """{+ E E}|{- E E}|{min E E}|{set V E}|{set V E}|{+= V E}|{do (V E) E E}|{do (V) (V E) E}
+        |{if_else E E E}|{if E E E}|{&& E E}|{< E E}|{foreach_int V 0 2 E E}|{switch E (0 E) (1 E) {do E}}"""
+
+    def expression(depth, calls):
+        if not depth or rng.random() < 0.2:
+            return rng.choice(["$a", "$b", "$c", "$a", "0", "1", "0.5"])
+        shape = rng.choice([*shapes.split("|"), *calls * 3])
+        parts = {"E": lambda: expression(depth - 1, calls), "V": lambda: "$" + rng.choice("abc")}
+        return "".join(parts[letter]() if letter in parts else letter for letter in shape)
+
+    return f"""{{func f ($a $b) {expression(2, [])}}} {{new Object o (g ($b $c) {expression(2, ["{f E E}"])})}}
+        {{sprint {expression(4, ["{f E E}", "{o g E E}"])} " " $a " " $b " " $c}}"""
+
+
+def by_the_rules(text):
+    """The plainest evaluator: every variable is global, and a binding saves and restores it."""
+    func, new, main = dta.parse(text)
+    variables = defaultdict(int)
+
+    def bound(bindings, body):
+        saved = []
+        for variable, node in bindings:
+            given = value(node)
+            saved.append((variable, variables[variable]))
+            variables[variable] = given
+        result = [value(node) for node in body][-1]
+        variables.update(reversed(saved))
+        return result
+
+    def value(node):
+        match node.items if isinstance(node, dta.Command) else None:
+            case None:
+                return variables[node] if isinstance(node, dta.Variable) else node
+            case ["+" | "-" | "min" | "<" as head, a, b]:
+                a, b = value(a), value(b)
+                return {"+": a + b, "-": a - b, "min": min(a, b), "<": int(a < b)}[head]
+            case ["set" | "+=" as head, variable, source]:
+                variables[variable] = value(source if head == "set" else dta.Command(["+", variable, source]))
+                return variables[variable]
+            case ["do", *rest]:
+                bindings = [(item[0], item[-1]) for item in rest if type(item) is dta.Array]
+                return bound(bindings, rest[len(bindings) :])
+            case ["if_else", test, yes, no]:
+                return value(yes if value(test) else no)
+            case ["if", test, *body]:
+                return bound([], [*body, 0]) if value(test) else 0
+            case ["&&", a, b]:
+                return int(bool(value(a) and value(b)))
+            case ["foreach_int", variable, _, _, *body]:
+                return sum(bound([(variable, count)], [*body, 0]) for count in (0, 1))
+            case ["switch", subject, zero, one, other]:
+                return value({0: zero[1], 1: one[1]}.get(value(subject), other))
+            case ["f", *given]:
+                return bound(zip(func[2], given, strict=True), func[3:])
+            case ["o", "g", *given]:
+                return bound(zip(new[3][1], given, strict=True), new[3][2:])
+
+    return "".join(str(value(node)) for node in main[1:])
+
+
+def test_compiled_script_agrees_with_the_rules_of_evaluation(evaluate):
+    for seed in range(60):
+        text = random_program(random.Random(seed))
+        assert evaluate(text) == by_the_rules(text), text

@@ -3,7 +3,6 @@
 python tests/fuzz/fuzz_formats.py dta|script|darkest [libFuzzer options, such as -max_total_time=60]
 """
 
-import ast
 import logging
 import sys
 import warnings
@@ -14,18 +13,31 @@ from tempfile import TemporaryDirectory
 import atheris
 
 with atheris.instrument_imports(include=["hotcue_host.dta", "hotcue_host.darkest"]):
+    from hotcue import GameAPI
     from hotcue_host import darkest, dta
     from hotcue_host.data import Source
-    from hotcue_host.dta import behavior, interpreter, prototypes
+    from hotcue_host.dta import budget, interpreter, prototypes
+    from hotcue_host.dta.compiler import Program, compile_behavior
     from hotcue_host.dta.compiler.calls import forms
+    from hotcue_host.dta.failures import reword
     from hotcue_host.dta.runtime import builtins
+    from hotcue_host.dta.writer import show
     from hotcue_host.errors import HotcueError
 
-DTA_WORDS = """( ) [ ] { } " ' \\n \\q ; /* */ $a 0x1F -1.5e3 . TRUE kDataUnhandled A #define #undef #include #include_opt
-    #merge #ifdef #ifndef #else #endif #autorun ## part.dta case.dta range step desc behaviors $append extends"""
+DTA_WORDS = """( ) [ ] { } " ' \\n \\q ; /* */ $a 0x1F -1.5e3 . TRUE kDataUnhandled A #define #undef #include
+    #include_opt #merge #ifdef #ifndef #else #endif #autorun ## part.dta case.dta range step desc behaviors
+    $append extends"""
 DARKEST_WORDS = 'effect: .id .name .target " // 30% -1.5 true #fff @~12 . ---'
-SCRIPT_ATOMS = """$a $b $this $api 0 1 2 -1 2.5 2147483647 a b f Object Run Initialize "%s" "" kDataUnhandled [a] [b] ()
-    ($a) get set preserve name duration default"""
+SCRIPT_ATOMS = """$a $b $this $api 0 1 2 -1 2.5 2147483647 a b f Object Run Initialize "%s" "" kDataUnhandled
+    [a] [b] () ($a) get set preserve name duration default"""
+
+# These need a host.
+HOSTED = ("random_int", "random_float", "random_elem", "delete")
+HEADS = [
+    *forms(),
+    *(name for name in builtins() if name not in HOSTED),
+    *["set $a", "do ($a 2)", "func f ($a)"] * 8,
+]
 
 
 def read_dta(folder, data):
@@ -50,7 +62,7 @@ def read_darkest(folder, data):
 
 def run_script(folder, data):
     """Bytes choose among well-bracketed commands, so that most cases get as far as running."""
-    heads, atoms, choices = [*forms(), *builtins(), "f", "a", "$a", "$this"], SCRIPT_ATOMS.split(), iter(data)
+    heads, atoms, choices = [*HEADS, "f", "a", "$a", "$this"], SCRIPT_ATOMS.split(), iter(data)
 
     def node(depth):
         kind, word = next(choices, 0), next(choices, 0)
@@ -60,14 +72,36 @@ def run_script(folder, data):
         return f"({inside})" if kind > 230 else f"{{{heads[word % len(heads)]} {inside}}}"
 
     text = " ".join(node(0) for _ in range(4))
-    with suppress(HotcueError):
-        interpreter.Interpreter(root=folder, output=len).run(text)
+    loose = outcome(
+        lambda: interpreter.Interpreter(GameAPI(), root=folder, output=len).run(f"{{do 0 {text}}}")
+    )
+    closed = outcome(lambda: in_a_handler(text))
+    # A behavior's code takes short cuts, which must not show. Only its $this differs.
+    assert loose == closed or "$this" in text, (text, loose, closed)
+
+
+def in_a_handler(text):
+    module = {"__name__": "case"}
+    exec(
+        compile(
+            compile_behavior(dta.parse(f"(go () {{do 0 {text}}})"), Program(closed=True)), "case", "exec"
+        ),
+        module,
+    )
+    module["__dta__"].output = len
     try:
-        tree = behavior.translate(folder / "case.dta", folder, lambda path: f"(go () {text})".encode())
-    except SyntaxError as error:
-        assert "nested too deeply" not in error.msg, text
-    else:
-        compile(ast.Module(tree.body, []), "case.dta", "exec")
+        return module["CreateInstance"]()._on_go(GameAPI())
+    except Exception as error:
+        reword(error)
+        raise
+
+
+def outcome(run):
+    try:
+        return show(run(), 1000)
+    except HotcueError as error:
+        assert "too deeply to compile" not in error.cause
+        return None
 
 
 def main():
@@ -77,6 +111,7 @@ def main():
         "darkest": (read_darkest, DARKEST_WORDS),
     }[sys.argv[1]]
     logging.disable()
+    budget.MAX_STEPS, budget.MAX_MEMORY = 10_000, 1 << 20
     warnings.simplefilter("error", SyntaxWarning)
     with TemporaryDirectory() as name:
         folder = Path(name).resolve()

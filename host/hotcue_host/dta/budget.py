@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from sys import getrefcount
+from sys import getrefcount, getsizeof
 from time import thread_time
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -104,4 +104,4 @@ def _size(value: object) -> int:
         return 160 + len(value) * (1 if value.isascii() else 4)
     if isinstance(value, Array | list | tuple | dict):
         return 320 + ITEM_BYTES * len(value)
-    return 1024 + 2 * ITEM_BYTES * len(getattr(value, "__dict__", ()))
+    return 512 + 4 * getsizeof(value) + 2 * ITEM_BYTES * len(getattr(value, "__dict__", ()))

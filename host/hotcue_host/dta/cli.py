@@ -40,6 +40,7 @@ def check(files: tuple[Path, ...], root: Path | None) -> None:
 @click.option("--dt", default=1.0, type=click.FloatRange(1e-6), help="The time that a tick gives to tasks.")
 def evaluate(text: str, dt: float) -> None:
     """Evaluate TEXT (- for standard input), play its tasks to their end, and print the last value."""
+    import logging
     from tempfile import TemporaryDirectory
 
     from hotcue import GameAPI
@@ -51,6 +52,8 @@ def evaluate(text: str, dt: float) -> None:
     from .interpreter import Interpreter
     from .writer import show
 
+    # A task's fault is raised, and so is shown once, like any other error.
+    logging.getLogger("hotcue").addFilter(lambda record: record.levelno < logging.ERROR)
     api = GameAPI()
     script = Interpreter(api, output=_show)
     with TemporaryDirectory() as mods:

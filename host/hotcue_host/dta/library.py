@@ -87,22 +87,6 @@ class Library(Budget):
     def nearest(self, value: object) -> int:
         return _whole(lambda x: int(x + math.copysign(0.5, x)), value)
 
-    @command("abs", gives="number")
-    def magnitude(self, value: object) -> Number:
-        return abs(number(value))
-
-    @command("min", gives="number")
-    def least(self, first: object, *rest: object) -> Number:
-        return min(map(number, (first, *rest)))
-
-    @command("max", gives="number")
-    def greatest(self, first: object, *rest: object) -> Number:
-        return max(map(number, (first, *rest)))
-
-    @command(gives="number")
-    def clamp(self, value: object, low: object, high: object) -> Number:
-        return max(number(low), min(number(value), number(high)))
-
     @command(gives="float")
     def random_float(self, api: Any, low: object = 0, high: object = 1) -> float:
         return float(_random(api).uniform(number(low), number(high)))
@@ -175,7 +159,9 @@ class Library(Budget):
             elif not values:
                 raise ScriptError(f"no value is left for {spec[:20]} in {brief(pattern)}")
             else:
-                yield spec % (self._shown if letter == "s" else integer if letter in "dixX" else number)(values.pop(0))
+                yield spec % (self._shown if letter == "s" else integer if letter in "dixX" else number)(
+                    values.pop(0)
+                )
         yield pattern[end:]
 
     def _joined(self, pieces: Iterable[str]) -> str:

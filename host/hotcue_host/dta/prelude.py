@@ -8,9 +8,25 @@ from hotcue import listens, mark, next_frame, tunable, wait, wait_for
 
 from .nodes import wrap_int
 from .runtime import Runtime
-from .values import Keyword, Object, Progress, Task, counted, elem, equal, get, number, text, truth
+from .values import (
+    PLAIN,
+    SCALARS,
+    Keyword,
+    Object,
+    Progress,
+    Task,
+    counted,
+    elem,
+    equal,
+    get,
+    number,
+    text,
+    truth,
+)
 
 __all__ = [
+    "PLAIN",
+    "SCALARS",
     "Keyword",
     "MethodType",
     "Object",

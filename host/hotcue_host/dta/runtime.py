@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from functools import cache
 from types import CoroutineType, MappingProxyType
 from typing import Any, NamedTuple
@@ -112,7 +112,8 @@ class Runtime(Library):
     @command(gives="int")
     def exists(self, api: Any, name: object) -> int:
         if isinstance(name, str):
-            return int(name in self.module["objects"] or self._is_function(name) or _is_member(api, name))
+            known = name in self.module["objects"] or self._is_function(name) or _is_member(api, name)
+            return int(known or (name == "game" and api is not None))
         return int(isinstance(name, Object | Ref | GameAPI) and bool(name))
 
     def this(self, target: object) -> Object:
@@ -126,10 +127,10 @@ class Runtime(Library):
             return head
         if head in self.module["objects"]:
             return self.module["objects"][head]
+        if head == "game" and api is not None and not self._is_function(head):
+            return api
         if self._is_function(head) or _is_member(api, head):
             return head
-        if head == "game" and api is not None:
-            return api
         from .compiler.calls import forms
 
         own = [*self.module["objects"], *self.module["__funcs__"], *filter(is_field, dir(api))]
@@ -163,7 +164,9 @@ class Runtime(Library):
             return self._member(api, "send", (receiver, message, *args))
         if isinstance(receiver, Task) and message in ("done", "cancel"):
             return int(receiver.script.done) if message == "done" else self.delete(receiver)
-        if record(receiver) is not None:
+        if (fields := record(receiver)) is not None:
+            if message == "has" and args:
+                return int(is_field(args[0]) and args[0] in fields)
             return get(receiver, *args) if message == "get" and args else get(receiver, message, *args)
         raise ScriptError(f"{brief(receiver)} takes no message {brief(message)} from a script")
 
@@ -204,6 +207,12 @@ class Runtime(Library):
             return get(member, *given)
         args, keywords = _split(given)
         return member(*args, **keywords)
+
+    def probe(self, api: Any, name: str, member: Any, classes: set[type]) -> Any:
+        """`use`, which also adds the class of `api` to `classes` if `name` is a method of it."""
+        if inspect.isfunction(getattr(type(api), name, None)) and callable(member):
+            classes.add(type(api))
+        return self.use(member)
 
     def _is_function(self, name: str) -> bool:
         return name in self.module["__funcs__"] or name in builtins()
@@ -257,10 +266,14 @@ class Runtime(Library):
 
     # Tasks
 
-    def task(self, opening: str, function: Callable[..., Awaitable[Any]], *args: Any) -> Awaitable[Any]:
+    def task(self, opening: str, function: Callable[..., Coroutine[Any, Any, Any]], *args: Any) -> object:
         """`opening` is only for a swap to read: by it, the tasks of an edited Initialize are told apart."""
-        self.reserve(ITEM_BYTES * len(args))
-        return self.hold(function(*args))
+        script = function(*args)
+        try:
+            return self.hold(script)
+        except ScriptError:
+            script.close()
+            raise
 
     def launch(self, api: Any, value: Any) -> Any:
         """An action of the game's that nothing awaits goes on by itself, as `{walk_to A}` does in a task."""
@@ -283,8 +296,12 @@ def builtins() -> Mapping[str, Builtin]:
 
 
 def _is_member(owner: object, name: str) -> bool:
-    # The class is asked first, as reading a property twice could have effects.
-    return is_field(name) and (any(name in vars(cls) for cls in type(owner).__mro__) or hasattr(owner, name))
+    if not is_field(name):
+        return False
+    for cls in type(owner).__mro__:  # These are asked first, as reading a property twice could have effects.
+        if name in cls.__dict__:
+            return True
+    return hasattr(owner, name)
 
 
 def _is_service(api: object, name: str) -> bool:

@@ -15,6 +15,8 @@ from .nodes import Array
 from .writer import brief
 
 LIFECYCLE = ("Initialize", "Run", "OnEvent", "Shutdown", "Migrate")
+SCALARS = frozenset({bool, int, float, str, type(None)})
+PLAIN = SCALARS | {tuple}
 SEQUENCES = (Array, list, tuple)
 _BY_VALUE = (str, int, float, Ref, Real)
 

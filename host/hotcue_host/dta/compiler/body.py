@@ -19,7 +19,7 @@ from .positions import marked
 from .survey import MAX_NODES, Item, Program, too_large
 
 MAX_CHARACTERS = 40 * MAX_NODES
-# A "wide" number may be an int that has outgrown 32 bits, and a "test" is a Python bool.
+# A "wide" number may be an int that has outgrown 32 bits, and a "test" is only fit to be tested.
 Kind = Literal["any", "int", "float", "number", "wide", "test"]
 Lines = list[tuple[int, str]]
 
@@ -46,6 +46,7 @@ class Unit:
         self.subclasses: Lines = []  # These come last, after every class that they can build on.
         self.behavior_handlers: dict[str, tuple[str, ...]] = {}
         self.globals: set[str] = set()
+        self.probed: set[str] = set()
         self.bound: set[str] = set()
         self.names: set[str] = set()
         self._nodes = self._characters = 0
@@ -77,6 +78,8 @@ class Body:
         self.lines: Lines = []
         self.scope: dict[str, list[Value]] = {}
         self.tasks: dict[str, int] = {}
+        # What was just assigned to variables. A call, a loop or the end of a branch makes it unknown.
+        self.kinds: dict[str, Kind] = {}
         self._globals: set[str] = set()
         self._indent = self._temps = self._depth = 0
 
@@ -94,6 +97,7 @@ class Body:
         if len(self.lines) == count:
             self.emit("pass")
         self._indent -= 1
+        self.kinds.clear()
 
     def apart(self, convert: Convert, item: Item) -> tuple[Lines, Value]:
         """Translate `item`, but hand back the statements that it needs, for `replay` to place."""
@@ -144,9 +148,16 @@ class Body:
         if name in ("this", "api"):
             return Value(self.this if name == "this" else "api", fixed=True)
         if self.scope.get(name):
-            return self.scope[name][-1]
-        self.program.free.add(name)
-        return Value(self._global(name))
+            value = self.scope[name][-1]
+        else:
+            self.program.free.add(name)
+            value = Value(self._global(name))
+        return value._replace(kind=self.kinds.get(value.text, value.kind))
+
+    def store(self, target: str, value: Value) -> None:
+        self.emit(f"{target} = {value.text}")
+        if self.program.closed and not self.in_task:
+            self.kinds[target] = value.kind
 
     def bind(self, name: str, kind: Kind = "any") -> str:
         """The local for a new binding, which lasts until the `scoped` block around it ends."""
@@ -154,6 +165,7 @@ class Body:
         known = self.program.closed and not self.in_task and name not in self.program.assigned
         bindings.append(Value(f"v{len(bindings) or ''}_{identifier(name)}", kind if known else "any"))
         self.unit.bound.add(name)
+        self.kinds.pop(bindings[-1].text, None)
         return bindings[-1].text
 
     @contextmanager
@@ -165,6 +177,7 @@ class Body:
 
     def calling_script(self, call: str) -> Value:
         self.unit.spend(self.at, len(self.scope))
+        self.kinds.clear()
         shared = [name for name in self.scope if self.program.is_shared(name)]
         if not shared:
             return Value(call)
@@ -218,7 +231,12 @@ class Body:
     def test(self, node: Any, at: Place) -> Value:
         value = self.raw(node, at)
         value = self.settled(value) if value.kind == "wide" else value
-        return Value(f"truth({value.text})", "test") if value.kind == "any" else value._replace(kind="test")
+        if value.kind != "any":
+            return value._replace(kind="test")
+        if self.in_task:
+            return Value(f"truth({value.text})", "test")
+        first, name = self.twice(value)
+        return Value(f"({first} or (type({name}) not in SCALARS and truth({name})))", "test")
 
     def number(self, node: Any, at: Place) -> Value:
         """A number that may be wide."""

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import Any, cast
 
 from ...errors import HotcueError
-from ..nodes import Array, Command, Place, Symbol, Variable, placed, tag_of, walk
+from ..nodes import Array, Command, Place, Property, Symbol, Variable, placed, tag_of, walk
 from ..runtime import GUARDED, builtins
 from ..values import LIFECYCLE, identifier
 from . import classes, control, operators, tasks
@@ -51,6 +51,7 @@ def translate_command(body: Body, command: Command, used: bool) -> Value:
             arguments = "api, " * builtin.takes_api + listed(body.operands(placed(command, 1)))
             return Value(f"__dta__.{builtin.method}({arguments})", cast(Kind, builtin.gives))
     value = _invocation(body, command)
+    body.kinds.clear()
     if used:
         return value
     if body.in_task:
@@ -61,10 +62,14 @@ def translate_command(body: Body, command: Command, used: bool) -> Value:
 
 def _invocation(body: Body, command: Command) -> Value:
     head, program, items = command[0], body.program, placed(command, 1)
-    if head == Variable("api") and items and (call := _direct(body, items[0][0], items[1:])):
+    is_game = head == "game" and head not in program.objects and head not in program.funcs
+    if (is_game or head == Variable("api")) and items and (call := _direct(body, items[0][0], items[1:])):
         return call
-    if head == Variable("this") and body.this == "self" and items and isinstance(message := items[0][0], str):
-        parameters = body.handlers.get(message)
+    if head == Variable("this") and items and isinstance(message := items[0][0], str):
+        is_read = message == "get" and len(items) == 2 and isinstance(items[1][0], str)
+        if is_read and program.closed and "get" not in program.signatures:
+            return body.value(Property(command[2:], command.at), command.at)
+        parameters = body.handlers.get(message) if body.this == "self" else None
         if parameters is not None and len(parameters) < len(items):
             return _call(body, f"self._on_{identifier(message)}(api", parameters, items[1:])
     if not isinstance(head, str) or head in program.objects:
@@ -75,7 +80,8 @@ def _invocation(body: Body, command: Command) -> Value:
     if head in program.lazy:
         program.lazy[head].append(command)
         return body.calling_script(f"__lazy__({body.this}, {str(head)!a}, {len(program.lazy[head]) - 1})")
-    return (not program.computes_names and _direct(body, head, items)) or _message(body, command)
+    may_be_object = is_game or (program.computes_names and items and isinstance(items[0][0], str))
+    return (not may_be_object and _direct(body, head, items)) or _message(body, command)
 
 
 def _call(body: Body, opening: str, parameters: tuple[str, ...], items: list[Item]) -> Value:
@@ -86,7 +92,7 @@ def _call(body: Body, opening: str, parameters: tuple[str, ...], items: list[Ite
 
 def _direct(body: Body, name: object, items: list[Item]) -> Value | None:
     """A plain call of a public member of the API, which costs what it does in Python."""
-    if not isinstance(name, str) or not is_attribute(name) or name in (*GUARDED, *LIFECYCLE, "game"):
+    if not isinstance(name, str) or not is_attribute(name) or name in (*GUARDED, *LIFECYCLE):
         return None
     if not body.program.closed or any(_is_keyword(node) for node, _ in items):
         return None
@@ -97,6 +103,11 @@ def _direct(body: Body, name: object, items: list[Item]) -> Value | None:
     if body.in_task:
         return Value(f"__dta__.use(api.{name}, {arguments})")
     first, member = body.twice(Value(f"api.{name}"))
+    if not items:
+        # Looking at a method before calling it costs as much as the call, so that is done once for a class.
+        body.unit.probed.add(known := f"__has_method_{name}__")
+        slow = f"{member} if type({first}) in PLAIN else __dta__.probe(api, {name!a}, {member}, {known})"
+        return Value(f"api.{name}() if type(api) in {known} else {slow}")
     return Value(
         f"({member} if type({first}) is MethodType else partial(__dta__.use, {member}))({arguments})"
     )

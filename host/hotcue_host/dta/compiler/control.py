@@ -95,7 +95,7 @@ def do(body: Body, command: Command, used: bool) -> Value:
             if len(binding) > 2:
                 raise HotcueError(f"{brief(binding)} should be ($name) or ($name value)", *binding.at)
             value = body.value(*placed(binding)[-1])
-            body.emit(f"{body.bind(variable_name(binding[0], binding.at), value.kind)} = {value.text}")
+            body.store(body.bind(variable_name(binding[0], binding.at), value.kind), value)
             count += 1
         return body.run(items[count:], used)
 
@@ -133,6 +133,7 @@ def foreach(body: Body, command: Command, used: bool) -> Value:
         body.scoped(),
         body.block(f"for {body.bind(variable_name(*variable), 'int' if counts else 'any')} in {items}"),
     ):
+        body.kinds.clear()
         count_steps(body, rest[1 + counts :])
         body.run(rest[1 + counts :])
     return ZERO
@@ -140,6 +141,7 @@ def foreach(body: Body, command: Command, used: bool) -> Value:
 
 @contextmanager
 def while_true(body: Body, command: Command, test: Item, negated: bool = False) -> Iterator[None]:
+    body.kinds.clear()
     lines, value = body.apart(body.test, test)
     goes_on = f"{'not ' * negated}{value.text}"
     with body.block(f"while {True if lines else goes_on}"):

@@ -69,6 +69,7 @@ def _compile(top: Array, program: Program, header: str, write: Callable[[Unit], 
             unit, text = _generate(program, defined, write)
         zero = "{} = 0\n" if program.closed else "globals().setdefault({!a}, 0)\n"
         zeros = "".join(map(zero.format, sorted(unit.globals)))
+        zeros += "".join(f"{name} = set()\n" for name in sorted(unit.probed))
         if program.closed:  # Each version has its own columns, so that none reads another's table.
             program.column = crc32(repr([text, *unit.sites]).encode()) % 100 * (1 << 24)
         tree, table = positions.parse(header + zeros + text, list(unit.sites), top.file or "", program.column)
@@ -128,7 +129,7 @@ def _entry(unit: Unit, handler: Routine, header: str, first: str) -> Lines:
     body = Body(unit, handler.name, handler.at, handler.body)
     body.handlers = unit.behavior_handlers
     for parameter in handler.parameters:
-        body.bind(parameter)
+        body.bind(parameter, "number" if handler.name == "Run" else "any")
     if first:
         body.emit(first)
     body.emit("__dta__.spent = 0")

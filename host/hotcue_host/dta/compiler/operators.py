@@ -46,9 +46,27 @@ def float_function(body: Body, command: Command, used: bool) -> Value:
     return Value(template.format(*(value.text for value in values)), "float")
 
 
+@form("abs min max clamp", 1)
+def extreme(body: Body, command: Command, used: bool) -> Value:
+    if count := {"abs": 1, "clamp": 3}.get(command[0]):
+        check_count(command, count, count)
+    values = _numbers(body, command)
+    text = f"{command[0]}({listed(values)})" if len(values) > 1 or count else values[0].text
+    if command[0] == "clamp":
+        text = f"min(max({listed(values[:2])}), {values[2].text})"
+    return Value(
+        text,
+        "float" if all(value.kind == "float" for value in values) else "wide" if count == 1 else "number",
+    )
+
+
+def _numbers(body: Body, command: Command) -> list[Value]:
+    return body.operands(placed(command, 1), lambda node, at: body.settled(body.number(node, at)))
+
+
 @form("< > <= >=", 2, 2)
 def order(body: Body, command: Command, used: bool) -> Value:
-    a, b = body.operands(placed(command, 1), lambda node, at: body.settled(body.number(node, at)))
+    a, b = _numbers(body, command)
     return Value(f"{a.text} {command[0]} {b.text}", "test")
 
 
@@ -122,7 +140,7 @@ def quasiquote(body: Body, command: Command, used: bool) -> Value:
 def assign(body: Body, target: Any, at: Place, value: Value, used: bool) -> Value:
     if not isinstance(target, Property):
         name = body.variable(variable_name(target, at)).text
-        body.emit(f"{name} = {value.text}")
+        body.store(name, value)
         return Value(name, value.kind)
     field = body.field(target)
     value = body.keep(value) if used or not field else value

@@ -50,7 +50,8 @@ class Program:
                 raise too_large(top.at)
             head = node[0] if isinstance(node, Command) and len(node) > 1 else None
             if head in ASSIGNING:
-                self.assigned.update(item.name for item in node if isinstance(item, Variable))
+                target = node[-1 if head == "find_elem" else 1]
+                self.assigned.update([target.name] if isinstance(target, Variable) else ())
             elif head == "new":
                 self._note_object(node)
             elif head in ("func", "class"):
@@ -71,7 +72,7 @@ class Program:
         found = {handler.name: handler.parameters for handler in members(entries)[0]}
         for name, parameters in found.items():
             self.signatures.setdefault(name, set()).add(parameters)
-            self.assigned.update(parameters)
+            self.assigned.update(() if name == "Run" else parameters)
         return found
 
     def is_shared(self, variable: str) -> bool:
