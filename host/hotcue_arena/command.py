@@ -26,6 +26,7 @@ def hotcue_cli(app: Group) -> None:
     @click.option("--mods", type=folder, multiple=True, help="A mods folder. Repeatable.")
     @click.option("--screenshot", type=file, help="Save the last frame here.")
     @click.option("--swarm", type=count, default=0, metavar="N", help="Add a harmless crowd of this size.")
+    @click.option("--inspect", is_flag=True, help="Serve the inspector, and print its address.")
     def demo(headless: bool, **options: Any) -> None:
         """Play the arena. Edit a behavior or a data file meanwhile, and save."""
         from .demo import Demo

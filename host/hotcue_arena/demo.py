@@ -1,4 +1,4 @@
-"""`hotcue demo`: in a window, headless, or as a short tour where no window can be had."""
+"""`hotcue demo`: in a window, or headless."""
 
 from __future__ import annotations
 
@@ -7,19 +7,18 @@ import random
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from hotcue_host.errors import HotcueError
 
 from . import bot
 from .game import Arena
-from .geometry import length
 from .news import News, print_the_log, shorten, sources
-from .state import DT, Input
+from .state import DT
+from .tour import show_a_swap
 
 MINUTE = 3600
 NO_PYGAME = "pygame-ce is not installed (pip install pygame-ce)"
@@ -32,6 +31,7 @@ class Demo:
     mods: tuple[Path, ...]
     screenshot: Path | None
     swarm: int
+    inspect: bool
 
     def run(self, headless: bool) -> None:
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -41,20 +41,26 @@ class Demo:
             raise HotcueError("the screenshot's folder does not exist.", self.screenshot)
         print_the_log()
         if headless:
-            self._play_headless(MINUTE if self.frames is None else self.frames)
+            self._play_headless(MINUTE)
         elif obstacle := _why_no_window():
             print(f"No window: {obstacle}. A bot plays a short round instead.\n")
-            self._play_headless(1200 if self.frames is None else self.frames)
-            replace(self, mods=(), swarm=0)._show_a_swap()
+            self._play_headless(MINUTE // 3)
+            show_a_swap()
         else:
             self._play_in_window()
 
     @contextmanager
     def _open(self, default_seed: int = 0) -> Iterator[tuple[Arena, News]]:
         news, seed = News(), default_seed if self.seed is None else self.seed
-        with Arena(seed, mods=self.mods, swarm=self.swarm, plugins=[news]) as arena:
+        # The inspector saves changes to stock mods in a mods folder.
+        mods = self.mods or ([Path("mods")] if self.inspect else [])
+        with Arena(seed, mods=mods, swarm=self.swarm, plugins=[news], inspect=self.inspect) as arena:
             arena.host.data.subscribe(news.data_changed)
-            yield arena, news
+            if inspector := arena.host.inspector:
+                print(f"Inspector: {inspector.url}\nIt saves changes to stock mods in {mods[-1]}", flush=True)
+            with suppress(KeyboardInterrupt):
+                yield arena, news
+            print(summary(arena))
 
     def _play_in_window(self) -> None:
         from .window import Window
@@ -67,9 +73,10 @@ class Demo:
             window.play(self.frames, lambda: window.picture.advance(news.take()))
             if self.screenshot:
                 window.picture.save(self.screenshot)
-            print(summary(arena))
 
-    def _play_headless(self, frames: int) -> None:
+    def _play_headless(self, default_frames: int) -> None:
+        in_real_time = self.inspect and self.frames is None
+        frames = default_frames if self.frames is None else self.frames
         with self._open() as (arena, news):
             picture = None
             if self.screenshot:
@@ -77,7 +84,7 @@ class Demo:
 
                 picture = Picture(arena)
             total = worst = 0.0
-            for _ in range(frames):
+            for _ in every_frame() if in_real_time else range(frames):
                 began = time.perf_counter()
                 arena.step(bot.play(arena))
                 took = time.perf_counter() - began
@@ -86,28 +93,19 @@ class Demo:
                     picture.advance(news.take())
             if picture and self.screenshot:
                 picture.save(self.screenshot)
-            print(summary(arena))
             # Standard output stays the same from run to run.
-            print(
-                f"ms a frame: {total / max(frames, 1) * 1000:.2f} mean, {worst * 1000:.2f} worst",
-                file=sys.stderr,
-            )
+            mean = total / max(frames, 1)
+            print(f"ms a frame: {mean * 1000:.2f} mean, {worst * 1000:.2f} worst", file=sys.stderr)
 
-    def _show_a_swap(self) -> None:
-        with TemporaryDirectory() as folder:
-            with Arena(watch=False) as stock:
-                source = stock.host.source("grunt").read_text("utf-8")
-            copy = Path(folder, "grunt.py")
-            copy.write_text(source, "utf-8")
-            with replace(self, mods=(Path(folder),))._open() as (arena, _):
-                arena.restart()
-                for _ in range(150):
-                    arena.step(Input())
-                print(f"\nNow a live edit, to a temporary copy of the grunt.\nBefore: {_pace(arena)}")
-                copy.write_text(source.replace("self.speed * dt", "self.speed * 3 * dt"), "utf-8")
-                print("Saved:  `self.speed * dt` is now `self.speed * 3 * dt`")
-                arena.host.reload()
-                print(f"After:  {_pace(arena)}")
+
+def every_frame() -> Iterator[None]:
+    """For ever, at the pace of the game."""
+    due = time.monotonic()
+    while True:
+        yield
+        now = time.monotonic()
+        due = max(due + DT, now)
+        time.sleep(due - now)
 
 
 def summary(arena: Arena) -> str:
@@ -122,16 +120,6 @@ def summary(arena: Arena) -> str:
         f"swaps: {len(arena.host.swaps)}, faults: {len(arena.host.faults)}",
     ]
     return "\n".join(lines + ([arena.swarm.summary()] if arena.swarm else []))
-
-
-def _pace(arena: Arena) -> str:
-    """Play one frame, and describe the oldest enemy's part in it."""
-    if not arena.enemies():
-        return "no enemy is in the arena"
-    enemy = arena.enemies()[0]
-    x, y = enemy.x, enemy.y
-    arena.step(Input())
-    return f"grunt {enemy.id} at ({x:.0f}, {y:.0f}) walks {length(enemy.x - x, enemy.y - y) / DT:.0f} pixels a second"
 
 
 def _why_no_window() -> str | None:

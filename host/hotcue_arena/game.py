@@ -57,6 +57,8 @@ class Arena:
         self.world.system("wounds", team="enemy")(self.combat.part_crowds)
         self.world.system("heal")(self.combat.collect_pickups)
         self.world.system("wounds")(self._bury)
+        if self.host.inspector:
+            self.host.inspector.place_with(self.spawn_actor, prototypes=lambda: list(self.tables["actors"]))
         self.round.player = self.spawn_actor(self.tables.rules.player, *self.level.places["start"])
         for actor, at in self.level.cast:
             self.spawn_actor(actor, *at)

@@ -29,7 +29,7 @@ class Item(NamedTuple):
 
 
 class News:
-    """A host extension that keeps the latest swaps, faults and changes to data until the screen takes them."""
+    """A host extension that keeps the latest swaps, faults and changes to data for the screen."""
 
     def __init__(self) -> None:
         self._items: deque[Item] = deque(maxlen=3)

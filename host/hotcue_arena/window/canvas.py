@@ -37,12 +37,12 @@ class Canvas:
         halo = self._halo(color, max(2, round(radius / 2) * 2), round(strength * 16) / 16)
         self.surface.blit(halo, halo.get_rect(center=at), special_flags=pygame.BLEND_RGB_ADD)
 
-    def fan(self, color: Color, at: Vector2, radius: float, angle: float, arc: float) -> None:
-        """A slice of a circle, as see-through as `color`."""
+    def fan(self, color: str, opacity: int, at: Vector2, radius: float, angle: float, arc: float) -> None:
+        """A see-through slice of a circle."""
         layer = Surface((2 * radius + 2, 2 * radius + 2), pygame.SRCALPHA)
         middle = Vector2(layer.get_rect().center)
         rim = [middle + Vector2(radius, 0).rotate(angle + arc * (step / 24 - 0.5)) for step in range(25)]
-        pygame.draw.polygon(layer, color, [middle, *rim])
+        pygame.draw.polygon(layer, (*Color(color)[:3], opacity), [middle, *rim])
         self.surface.blit(layer, at - middle)
 
     def panel(self, rect: Rect, edge: ColorLike | None = STEEL, opacity: int = 232) -> None:
@@ -65,7 +65,8 @@ class Canvas:
         return rect
 
     def measure(self, text: str, size: int, color: str = INK, wrap: int = 0) -> Rect:
-        return self._lettering(text, size, color, wrap).get_rect()
+        lettering = self._lettering(text, size, color, wrap)
+        return Rect(0, 0, lettering.get_bounding_rect().right, lettering.get_height())
 
     def _render_text(self, text: str, size: int, color: str, wrap: int) -> Surface:
         # SDL refuses a NUL, and a mod's error message may hold anything.

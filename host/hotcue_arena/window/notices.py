@@ -31,8 +31,9 @@ class Notices:
         for notice in self.shown:
             notice.seconds -= dt
         self.shown = [notice for notice in self.shown if notice.seconds > 0]
-        if not all(item.is_bad for item in news):  # A good save most likely mends what was wrong.
-            self.shown.clear()
+        if news:  # Faults pile up until a good save, which most likely mends them.
+            all_bad = all(item.is_bad for item in news)
+            self.shown = [notice for notice in self.shown if notice.item.is_bad and all_bad]
         self.shown += [Notice(item, 30 if item.is_bad else 6) for item in news]
         del self.shown[:-3]
 
@@ -55,7 +56,7 @@ class Notices:
 
     def draw_pause(self, canvas: Canvas) -> None:
         rows = [*islice(sources(self.arena), 11), ("data", self.arena.data_folder)]
-        box = Rect(0, 0, 1000, 150 + 28 * len(rows)).move_to(center=(WIDTH // 2, HEIGHT // 2))
+        box = Rect(0, 0, 1000, 150 + 28 * len(rows)).move_to(midbottom=(WIDTH // 2, HEIGHT - 66))
         canvas.panel(box)
         canvas.text("PAUSED", 56, center=(box.centerx, box.y + 44))
         canvas.text(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from random import Random
 
 import pygame
-from pygame import Color, Vector2
+from pygame import Vector2
 
 from ..state import Effect
 from .canvas import FLOOR, Canvas, mix
@@ -68,7 +68,7 @@ class Particles:
             elif effect.kind == "ring":
                 pygame.draw.aacircle(canvas.surface, faded, at, size * (1 - (1 - spent) ** 3) + 3, 2)
             elif effect.kind == "swing":
-                color = Color(*Color(effect.color)[:3], round(190 * (1 - spent)))
-                canvas.fan(color, at, min(size, 900), effect.angle, effect.arc)
+                opacity = round(190 * (1 - spent))
+                canvas.fan(effect.color, opacity, at, min(size, 900), effect.angle, effect.arc)
             else:
                 canvas.text(effect.text, 22, effect.color, center=at - Vector2(0, 20 + 34 * spent))

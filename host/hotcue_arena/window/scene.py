@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 import pygame
-from pygame import Color, Rect, Vector2
+from pygame import Rect, Vector2
 
 from ..game import Arena
 from .canvas import ACCENT, BAD, DIM, FLOOR, GRID, INK, NIGHT, SIZE, STEEL, Canvas, mix
@@ -48,12 +48,12 @@ class Scene:
         floor = Rect(self.origin, (level.width * zoom, level.height * zoom))
         surface.fill(NIGHT)
         pygame.draw.rect(surface, FLOOR, floor)
-        for x in range(CELL, int(level.width), CELL):
-            pygame.draw.line(surface, GRID, self.project(x, 0), self.project(x, level.height))
-        for y in range(CELL, int(level.height), CELL):
-            pygame.draw.line(surface, GRID, self.project(0, y), self.project(level.width, y))
-        for radius in (92, 100):
-            pygame.draw.aacircle(surface, mix(GRID, STEEL, 0.3), floor.center, radius * zoom, 1)
+        for across in range(CELL, int(level.width), CELL):
+            pygame.draw.line(surface, GRID, self.project(across, 0), self.project(across, level.height))
+        for down in range(CELL, int(level.height), CELL):
+            pygame.draw.line(surface, GRID, self.project(0, down), self.project(level.width, down))
+        for ring in (92, 100):
+            pygame.draw.aacircle(surface, mix(GRID, STEEL, 0.3), floor.center, ring * zoom, 1)
         pygame.draw.rect(surface, STEEL, floor.inflate(8, 8), 4, border_radius=6)
         opening = self.arena.waves.open_doors()
         for name, (x, y) in level.doors.items():
@@ -76,7 +76,7 @@ class Scene:
         color, glow = actor.color, 0.35
         if actor.pose == "windup":
             radius, glow = radius * (1.14 + 0.06 * self._pulse(40)), 0.8
-            canvas.fan(Color(*Color(color)[:3], 46), at, radius * 3.4, angle, actor.warning_arc)
+            canvas.fan(color, 46, at, radius * 3.4, angle, actor.warning_arc)
         elif actor.pose == "attack":
             glow = 0.8
         elif actor.pose == "stunned":
