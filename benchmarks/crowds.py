@@ -48,22 +48,25 @@ def CreateInstance():
 import numpy as np
 from hotcue import Crowd, batch
 
+BLOCK = 100_000  # So many agents' working arrays stay in the processor's cache.
+
 class Chase:
     def Initialize(self, api):
         self.crowd = Crowd.of(api)
+        self.scratch = np.empty((2, BLOCK), np.float32)
 
     def Run(self, dt):
-        x, y = self.crowd.x, self.crowd.y
-        distance = x * x
-        distance += y * y
-        np.sqrt(distance, out=distance)
-        far = distance > 5
-        distance += 1e-9
-        keep = np.divide(-40 * dt, distance, out=distance)
-        keep *= far
-        keep += 1
-        x *= keep
-        y *= keep
+        xs, ys = self.crowd.x, self.crowd.y
+        for start in range(0, len(xs), BLOCK):
+            x, y = xs[start : start + BLOCK], ys[start : start + BLOCK]
+            distance, keep = self.scratch[:, : len(x)]
+            np.square(x, out=distance)
+            distance += np.square(y, out=keep)
+            distance[distance <= 25] = np.inf
+            np.divide(-40 * dt, np.sqrt(distance, out=distance), out=keep)
+            keep += 1
+            x *= keep
+            y *= keep
 
 @batch(x=0.0, y=0.0)
 def CreateInstance():

@@ -35,22 +35,24 @@ class HostStage(Stage):
         return self._host.factory(behavior) is not None
 
     def batch_columns(self, behavior: str) -> Mapping[str, Any] | None:
-        columns = batch_columns(self._host, behavior)
-        if columns is not None:
-            self._columns.setdefault(behavior, columns)
-        return columns
+        if behavior not in self._columns and (columns := batch_columns(self._host, behavior)) is not None:
+            self._columns[behavior] = columns
+        return self._columns.get(behavior)
 
     def bad_parameters(self, behavior: str, parameters: Mapping[str, Any]) -> Mapping[str, str]:
         return bad_parameters(self._host, behavior, parameters)
 
     def hold_crowds(self) -> bool:
-        if not self._runtime.depth:
-            return False
-        # A swap is announced only after Migrate, which may already want a new column.
+        runtime = self._runtime
+        if runtime.depth and not runtime.in_frame:  # The end of a frame settles the world anyway.
+            # Migrate may want a new column before its swap is announced, and may then fail the swap.
+            self._catch_up()
+            runtime.afterwards += [self.world.settle, self._catch_up]
+        return runtime.depth > 0
+
+    def _catch_up(self) -> None:
         if any(batch_columns(self._host, name) is not columns for name, columns in self._columns.items()):
             self.code_changed()
-        self._runtime.afterwards.append(self.world.settle)
-        return True
 
     def code_changed(self) -> None:
         self._columns = {}

@@ -37,10 +37,11 @@ class Crowd(hotcue.Crowd):
         storage, stage = self._world.storage, self._world.stage
         if self._name not in storage.pinned and stage.hold_crowds():
             storage.pinned.add(self._name)
-        return [table for table in storage.tables.values() if table.entities and self._name in table.crowds]
+        tables = storage.tables_of.get(self._name, [])
+        return tables if len(tables) < 2 else [table for table in tables if table.entities]
 
     def __getattr__(self, column: str) -> Array:
-        if column.startswith("_"):
+        if column[:1] == "_":
             raise AttributeError(column)
         tables = self._tables()
         defaults = self._world.stage.batch_columns(self._name) or {}
@@ -48,9 +49,9 @@ class Crowd(hotcue.Crowd):
             raise AttributeError(
                 f"the crowd has no column {column!r}; list it in @batch(...). {suggest(column, defaults)}"
             )
-        if len(tables) == 1:
+        if len(tables) == 1 and column in tables[0].arrays:
             return tables[0].column(column)
-        return self._join(tables, column) if tables else np.zeros(0, column_type(defaults[column]))
+        return self._join(tables, column) if len(self) else np.zeros(0, column_type(defaults[column]))
 
     def _join(self, tables: list[Table], column: str) -> Array:
         """Move the tables' columns into one buffer. They stay there, so there is nothing to copy back."""

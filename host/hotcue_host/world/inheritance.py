@@ -27,7 +27,7 @@ class Inheritance:
         self._prune_at = 256
         self._reported: set[str] = set()
         #: Shapes whose data changed while a batch behavior held its rows.
-        self._overdue: dict[Shape, None] = {}
+        self.overdue: dict[Shape, None] = {}
         world.data.subscribe(self._data_changed)
         world.data.guard(self._objections)
 
@@ -138,11 +138,11 @@ class Inheritance:
 
     def refresh(self, shapes: Iterable[Shape] = ()) -> None:
         """Work these shapes out again. Every value changes before any behavior or listener hears of it."""
-        self._overdue.update(dict.fromkeys(shapes))
-        if self._storage.pinned or not self._overdue:
+        self.overdue.update(dict.fromkeys(shapes))
+        if self._storage.pinned or not self.overdue:
             return
-        fresh = {shape: self.recipes.resolve(shape.key) for shape in self._overdue}
-        self._overdue = {}
+        fresh = {shape: self.recipes.resolve(shape.key) for shape in self.overdue}
+        self.overdue = {}
         watched = [
             value
             for shape, recipe in fresh.items()

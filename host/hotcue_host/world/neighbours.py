@@ -39,9 +39,13 @@ def checked_mask(among: Any, count: int) -> Array:
     return mask
 
 
+def _where(mask: Array) -> Array:
+    return mask.nonzero()[0]  # `flatnonzero` has wrappers, which show when the crowd is small.
+
+
 def _usable(x: Array, y: Array, among: Any) -> Array:
     usable = np.isfinite(x) & np.isfinite(y)
-    return np.flatnonzero(usable if among is None else usable & checked_mask(among, len(x)))
+    return _where(usable if among is None else usable & checked_mask(among, len(x)))
 
 
 def pairs(x: Array, y: Array, radius: float, among: Any = None) -> tuple[Array, Array]:
@@ -62,29 +66,30 @@ def pairs(x: Array, y: Array, radius: float, among: Any = None) -> tuple[Array, 
     points = np.empty(len(order), np.complex128)  # One gather then fetches both coordinates.
     points.real, points.imag, rows = x.take(order), y.take(order), rows.take(order)
     own_end, above, above_end = _first_at(cell, (_SLICES + 1, width - _SLICES, width + _SLICES + 1))
-    own = np.arange(1, len(cell) + 1)
-    runs = (own, own_end - own), (above, above_end - above)
-    if sum(int(counts.sum()) for _, counts in runs) > 2 * MAX_PAIRS:
+    stops, counts = np.empty((2, 2 * len(cell)), np.intp)  # Point n has the runs 2n and 2n + 1.
+    stops[::2], counts[::2] = own_end, own_end - np.arange(1, len(cell) + 1)
+    stops[1::2], counts[1::2] = above_end, above_end - above
+    ends = counts.cumsum()
+    if ends[-1] > 2 * MAX_PAIRS:
         raise HotcueError(
             f"about {MAX_PAIRS:,} pairs or more lie within {radius}; use a smaller radius, or nearest()"
         )
-    firsts, seconds = [], []
-    for starts, counts in runs:
-        ends = counts.cumsum()
-        shifts = starts + counts - ends
-        cuts = np.unique(ends.searchsorted(np.arange(0, ends[-1], _CHUNK), "right")).tolist()
-        for low, high in zip(cuts, [*cuts[1:], len(cell)], strict=False):
-            first = np.arange(low, high).repeat(counts[low:high])
-            second = shifts.take(first)
-            second += np.arange(ends[high - 1] - len(first), ends[high - 1])
-            gaps = points.take(first)
-            gaps -= points.take(second)
-            squares = gaps.view(np.float64)
-            squares *= squares
-            close = np.flatnonzero(squares[::2] + squares[1::2] <= radius * radius)
-            firsts.append(rows.take(first.take(close)))
-            seconds.append(rows.take(second.take(close)))
-    return np.concatenate([rows[:0], *firsts]), np.concatenate([rows[:0], *seconds])
+    shifts = stops - ends
+    cuts = sorted(set(ends.searchsorted(np.arange(0, ends[-1], _CHUNK), "right").tolist()))
+    firsts, seconds = [rows[:0]], [rows[:0]]
+    for low, high in zip(cuts, [*cuts[1:], len(ends)], strict=False):
+        first = np.arange(low, high).repeat(counts[low:high])
+        second = shifts.take(first)
+        second += np.arange(ends[high - 1] - len(first), ends[high - 1])
+        first >>= 1
+        gaps = points.take(first)
+        gaps -= points.take(second)
+        squares = gaps.view(np.float64)
+        squares *= squares
+        close = _where(squares[::2] + squares[1::2] <= radius * radius)
+        firsts.append(rows.take(first.take(close)))
+        seconds.append(rows.take(second.take(close)))
+    return np.concatenate(firsts), np.concatenate(seconds)
 
 
 def _cells(values: Array, radius: float, slices: int) -> Array:
@@ -118,7 +123,8 @@ def _first_at(cell: Array, offsets: tuple[int, ...]) -> list[Array]:
     size = int(cell[-1]) + max(offsets) + 1
     if size > 32 * len(cell):
         return [cell.searchsorted(cell + offset) for offset in offsets]
-    before = np.arange(len(cell) + 1, dtype=np.int32).repeat(np.diff(cell, prepend=-1, append=size))
+    edges = np.concatenate(([-1], cell, [size]))
+    before = np.arange(len(cell) + 1, dtype=np.int32).repeat(edges[1:] - edges[:-1])
     return [before[offset:].take(cell) for offset in offsets]
 
 
@@ -134,6 +140,10 @@ def nearest(x: Array, y: Array, among: Any = None) -> tuple[Array, Array]:
         return found, best
     x, y = x.astype(np.float64), y.astype(np.float64)
     levels = _tree(x, y, candidates)
+    # Leaves that lie side by side are close, which gives most walks a tight bound from the start.
+    leaves = levels[-1][1]
+    for other in (np.roll(leaves, shift) for shift in (-2, -1, 1, 2)):
+        _improve(found, best, leaves, other, squared_distances(x[leaves], y[leaves], x[other], y[other]))
     for start in range(0, len(seekers), _CHUNK // 8):
         who = seekers[start : start + _CHUNK // 8]
         node = np.zeros(len(who), np.intp)
@@ -142,15 +152,18 @@ def nearest(x: Array, y: Array, among: Any = None) -> tuple[Array, Array]:
             left, right, bottom, top = boxes.take(node, axis=1)
             reach = squared_distances(at_x, at_y, at_x.clip(left, right), at_y.clip(bottom, top))
             other = middles.take(node)
-            distance = squared_distances(at_x, at_y, x.take(other), y.take(other))
-            better = np.flatnonzero((distance < best.take(who)) & (other != who))
-            np.minimum.at(best, who[better], distance[better])
-            better = better[distance[better] == best[who[better]]]
-            found[who[better]] = other[better]
-            keep = np.flatnonzero(reach < best.take(who))
+            _improve(found, best, who, other, squared_distances(at_x, at_y, x.take(other), y.take(other)))
+            keep = _where(reach < best.take(who))
             who, node = who.take(keep).repeat(2), (node.take(keep) * 2).repeat(2)
             node[1::2] += 1
     return found, np.sqrt(best)
+
+
+def _improve(found: Array, best: Array, who: Array, other: Array, distance: Array) -> None:
+    better = _where((distance < best.take(who)) & (other != who))
+    np.minimum.at(best, who[better], distance[better])
+    better = better[distance[better] == best[who[better]]]
+    found[who[better]] = other[better]
 
 
 def _tree(x: Array, y: Array, rows: Array) -> list[tuple[Array, Array]]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from itertools import compress, repeat
+from operator import is_not
 from typing import TYPE_CHECKING, Any
 
-from .entity import Entity, stored_property, watched_property
+from .entity import MISSING, Entity, stored_property, watched_property
 
 if TYPE_CHECKING:
     from .columns import Table
@@ -18,25 +20,37 @@ class Shape:
     """Inherited values are class attributes, so that reading one, or missing one, runs no Python code."""
 
     def __init__(
-        self, key: ShapeKey, world: object, watched: Collection[str], notify: Callable[[Entity, str, Any], None]
+        self,
+        key: ShapeKey,
+        world: object,
+        watched: Collection[str],
+        notify: Callable[[Entity, str, Any], None],
     ) -> None:
         self.key, self._watched, self._notify = key, watched, notify
         name = "/".join(key.prototype or ["Entity"]).replace("\0", "")
-        self.cls: type[Entity] = type(name, (Entity,), {"__slots__": (), "_shape": self, "__hotcue_world__": world})
+        self.cls: type[Entity] = type(
+            name, (Entity,), {"__slots__": (), "_shape": self, "__hotcue_world__": world}
+        )
         self.members: dict[int, Entity] = {}
         #: For rare properties that queries ask for, the members that may have a value of their own.
         self.owners: dict[str, dict[int, Entity]] = {}
         self._installed: set[str] = set()
+        self.recipe: Recipe
 
     def follow(self, recipe: Recipe, table: Table | None) -> None:
+        self.owners = {
+            name: owners
+            for name, owners in self.owners.items()
+            if name not in recipe.columns
+            and recipe.values.get(name, MISSING) is self.recipe.values.get(name, MISSING)
+        }
         self.recipe, self.table = recipe, table
-        self.owners.clear()
         #: The names that `spawn` must check a value for.
         self.checked = frozenset([*recipe.declared, *recipe.columns, *dir(Entity), "_shape"])
         #: Its ordinary behaviors, each of which gets an instance for each member.
         self.behaviors = {name: p for name, p in recipe.behaviors.items() if name not in recipe.crowds}
         #: Whether members need more than a place in `members` as they come and go.
-        self.busy = bool(table or recipe.behaviors)
+        self.busy = bool(table or recipe.behaviors or self.owners)
         for name in {*self._installed, *recipe.values, *self._watched}:
             self.install(name)
 
@@ -72,12 +86,14 @@ class Shape:
             self.install(self.owners.popitem()[0])
 
     def may_own(self, name: str) -> dict[int, Entity]:
-        """Members among which are all that have their own `name`. It lets a query pass over a crowd."""
+        """Members among which are all whose `name` is not the inherited one. It lets a query pass over a crowd."""
         if name in self.owners:
             return self.owners[name]
         if len(self.members) < _WORTH_INDEXING or name in self.recipe.columns:
             return self.members
-        owners = {id: entity for id, entity in self.members.items() if name in entity.__dict__}
+        values = map(getattr, self.members.values(), repeat(name), repeat(MISSING))
+        inherited = self.recipe.values.get(name, MISSING)
+        owners = dict(compress(self.members.items(), map(is_not, values, repeat(inherited))))
         # An indexed property is slower to read and write, which a common one would not repay.
         if len(owners) * 8 < len(self.members):
             self.owners[name], self.busy = owners, True

@@ -23,6 +23,8 @@ class Storage:
     def __init__(self, report: Callable[[HotcueError], None]) -> None:
         self._report = report
         self.tables: dict[tuple[Any, ...], Table] = {}
+        #: By crowd, in the same order.
+        self.tables_of: dict[str, list[Table]] = {}
         #: The crowds that running behaviors have looked at. Their rows hold still until `release`.
         self.pinned: set[str] = set()
         self.waiting: dict[int, Entity] = {}
@@ -34,6 +36,8 @@ class Storage:
         if key not in self.tables:
             # Sorted, so that the order of a crowd's rows does not depend on history that a save lacks.
             self.tables = dict(sorted({**self.tables, key: Table(key[0], dict(key[1]))}.items()))
+            for crowd in key[0]:
+                self.tables_of[crowd] = [table for table in self.tables.values() if crowd in table.crowds]
         return self.tables[key]
 
     def is_pinned(self, table: Table | None) -> bool:
@@ -41,11 +45,12 @@ class Storage:
 
     def release(self) -> None:
         """Let rows move again, and make the moves that waited."""
-        if not self.pinned:
-            return
         self.pinned.clear()
         for table in self.tables.values():
-            table.close_holes()
+            if table.holes:
+                table.close_holes()
+        if not self.waiting:
+            return
         waiting, self.waiting = self.waiting, {}
         for entity in waiting.values():
             if entity and entity._table is not entity._shape.table:

@@ -102,6 +102,8 @@ class World(Relations):
                 vars(entity)[name] = value
         shape.forget_owners()
         self.storage.load(entities, cells)
+        for _, _, wanted in self._systems:  # Index them now, while the game is loading, and not in a frame.
+            wanted.pool(shape)
         self._welcome(shape, entities)
         return entities
 
@@ -253,7 +255,8 @@ class World(Relations):
         """Make the joins, leaves and edits that waited while behaviors held the crowds' columns."""
         if self.storage.pinned:
             self.storage.release()
-            self.inheritance.refresh()
+            if self.inheritance.overdue:
+                self.inheritance.refresh()
 
     def join(self, entity: Entity, behavior: str, /, **values: Any) -> None:
         """Add an entity to a batch behavior, with these values in its columns. `host.attach` does this."""
@@ -319,6 +322,7 @@ class World(Relations):
 
         def add(system: System) -> System:
             added = (order, system, Filter(names, values))
+            select(self.shapes.values(), added[2])  # For its indexes, as in `spawn_many`.
             self._systems = sorted([*self._systems, added], key=lambda each: each[0])
             return system
 
