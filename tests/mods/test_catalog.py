@@ -249,7 +249,7 @@ def test_the_old_version_stands_until_an_upgrade_ends(make):
 
     def state():
         catalog.scan()
-        return [mod.version for mod in catalog.mods], catalog.installing
+        return [mod.version for mod in catalog.mods], bool(catalog.installing)
 
     stash = old.rename(old.with_name("~uard-1.0.dist-info"))
     assert state() == (["1.0"], True)
@@ -258,6 +258,20 @@ def test_the_old_version_stands_until_an_upgrade_ends(make):
     make.installed("guard", "2.0")
     shutil.rmtree(stash)
     assert state() == (["2.0"], False)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="uv's lock is not seen there")
+def test_a_mod_is_not_gone_while_uv_holds_its_lock(make):
+    import fcntl
+
+    info = make.installed("guard")
+    catalog = catalog_of(make)
+    with (make.site / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        shutil.rmtree(info)
+        assert not catalog.scan()
+    assert catalog.scan()
+    assert loaded(catalog) == []
 
 
 def test_only_installed_code_in_use_is_watched(make):

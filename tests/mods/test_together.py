@@ -179,6 +179,18 @@ def test_a_broken_override_leaves_the_one_beneath_running(make, start):
     assert answer(host) == ("mine", 2)
 
 
+def test_a_first_use_in_the_middle_of_an_upgrade_waits_for_its_end(make, start):
+    old = make.installed("guard", text=guard("'old'"))
+    host = start()
+    stash = old.rename(old.with_name("~uard-1.0.dist-info"))
+    make.file(make.site / "guard/__init__.py", guard("'half'"))
+    host.attach("guard", "guard")
+    assert answer(host) is None
+    make.installed("guard", "2.0", text=guard("'new'"))
+    shutil.rmtree(stash)
+    assert answer(host) == ("new", 1)
+
+
 def test_only_the_mods_in_use_are_imported(make, start):
     make.installed("idle", text="raise SystemExit")
     make.file("unused.py", "raise SystemExit")

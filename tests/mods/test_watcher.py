@@ -144,6 +144,15 @@ def test_a_checkout_is_held_until_it_ends(rig):
     assert rig.batch() == {"guard.py"}
 
 
+def test_a_flood_of_files_is_one_batch(rig, monkeypatch):
+    monkeypatch.setattr(watcher, "FLOOD", 5)
+    names = {f"part{number}.py" for number in range(30)}
+    for name in names:
+        (rig.folder / name).write_text(NEW)
+    assert rig.after(0.01) == set()
+    assert rig.batch() == names
+
+
 def test_an_install_is_held_until_it_ends(rig, make):
     rig.watcher.watch([make.site / "*.dist-info"])
     make.installed("guard", finished=False)

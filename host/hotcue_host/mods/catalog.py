@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from ..errors import HotcueError, suggest
 from . import peek
 from .files import entries, is_litter, stamp, user_folder
-from .installed import DistInfo, Installed, is_being_installed, sites
+from .installed import DistInfo, Installed, an_installer_is_at_work, is_being_installed, sites
 from .manifests import ARCHIVES, Reader, groups_of
 from .mod_list import FILE_NAME, ModList
 from .model import Manifest, Mod, Provider, canonical
@@ -57,8 +57,8 @@ class Catalog:
         self.problems: list[HotcueError] = []
         self.stale = False
         """The player's choices changed, and `scan` has yet to apply them."""
-        self.installing = False
-        """The last scan met a mod that pip or uv is replacing. Its files are not to be read yet."""
+        self.installing: set[Mod] = set()
+        """The mods that pip or uv was replacing at the last scan. Their files are not to be read yet."""
         self._reader = Reader(game, tuple(suffixes))
         self._shared = OURS | set(shared)
         self._installed = extensions.installed if extensions else Installed()
@@ -114,6 +114,14 @@ class Catalog:
             self._used.add(found[1])
         return found
 
+    def require_whole(self, mod: Mod) -> None:
+        """Call before reading a mod's code, since an install may have begun after the last scan."""
+        manifest = self._manifests.get(mod)
+        source = manifest.source if manifest and mod.origin == "installed" else None
+        has_begun = source and not self._installed.is_as_scanned(source)
+        if mod in self.installing or (source and has_begun and an_installer_is_at_work(Path(source).parent)):
+            raise ImportError(f"{mod} is being replaced or removed, and is tried again when that ends")
+
     def wraps(self, provider: Provider) -> bool:
         """Whether its factory takes the behavior beneath, as far as its source shows."""
         return peek.wraps(self._manifests[provider.mod], provider)
@@ -156,7 +164,7 @@ class Catalog:
         self._choices, self.stale = choices, True
 
     def _look(self) -> bool:
-        self.stale = self.installing = False
+        self.stale = False
         self._helpers = None
         problems: list[HotcueError] = []
         try:
@@ -227,15 +235,9 @@ class Catalog:
     def _being_replaced(self, found: list[Manifest]) -> list[Manifest]:
         """The installed mods that are only gone because an installer is at work on them."""
         present = {manifest.key for manifest in found if manifest.mod.origin == "installed"}
-        kept = []
-        for old in self._found:
-            if old.mod.origin == "installed" and old.key not in present:
-                successor = self._installed.distributions.get(old.key)
-                ending = Path(old.source).name[3:]
-                stashed = [path for path in self._installed.stashed if path.endswith(ending)]
-                if any(map(is_being_installed, [successor.path] if successor else stashed)):
-                    kept.append(old)
-        self.installing = bool(kept)
+        gone = (old for old in self._found if old.mod.origin == "installed" and old.key not in present)
+        kept = [old for old in gone if self._installed.is_in_flux(old.source)]
+        self.installing = {old.mod for old in kept}
         return kept
 
     def _libraries(self, found: list[Manifest]) -> Iterable[DistInfo]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -91,6 +90,27 @@ class DistInfo:
         )
 
 
+def an_installer_is_at_work(site: Path) -> bool:
+    return any(map(is_being_installed, _dist_infos(site))) or _uv_holds_its_lock(site)
+
+
+def _uv_holds_its_lock(site: Path) -> bool:
+    """uv removes the old version before it writes the new, and only its lock shows that more is to come."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    # It locks a --target folder, or else the environment that holds lib/pythonX.Y/site-packages.
+    for folder in [site, *site.parents[2:3]] if site.name == "site-packages" else [site]:
+        try:
+            with (folder / ".lock").open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            if isinstance(error, BlockingIOError):
+                return True
+    return False
+
+
 def is_being_installed(dist_info: str) -> bool:
     """pip keeps the version that it replaces under a name with a tilde, until the new one is whole."""
     return changed_within(LONGEST_INSTALL, stamp(dist_info)) and (
@@ -107,23 +127,27 @@ class Installed:
 
     def __init__(self) -> None:
         self.distributions: dict[str, DistInfo] = {}
-        self.stashed: list[str] = []
-        """The dist-info folders that pip has set aside while it replaces or removes them."""
         self._seen: dict[str, tuple[tuple[Stamp | None, ...], DistInfo]] = {}
         self.scan()
 
     def scan(self) -> None:
-        before, self._seen, self.distributions, self.stashed = self._seen, {}, {}, []
-        for path, site, stamps in self._dist_infos():
-            known = before.get(path)
+        before, self._seen, self.distributions = self._seen, {}, {}
+        for site, path in ((site, path) for site in map(Path, sites()) for path in _dist_infos(site)):
+            known, stamps = before.get(path), _stamps(path)
             self._seen[path] = known if known and known[0] == stamps else (stamps, DistInfo(path, site))
             distribution = self._seen[path][1]
-            if distribution.key.startswith("~"):
-                self.stashed.append(path)
-            else:
+            if not distribution.key.startswith("~"):
                 self.distributions.setdefault(distribution.key, distribution)
         if before and before != self._seen:
             invalidate_caches()  # A new mod may have brought ordinary libraries with it.
+
+    def is_as_scanned(self, dist_info: str) -> bool:
+        return dist_info in self._seen and self._seen[dist_info][0] == _stamps(dist_info)
+
+    def is_in_flux(self, dist_info: str) -> bool:
+        """Whether an installer is at work beside this, or was until after the last scan."""
+        site = Path(dist_info).parent
+        return an_installer_is_at_work(site) or not all(map(self.is_as_scanned, _dist_infos(site)))
 
     def entry_points(self, group: str) -> list[EntryPoint]:
         """By name, leaving out those of broken and unfinished installs, which the catalog reports."""
@@ -133,10 +157,10 @@ class Installed:
                 points += [p for p in info.entry_points if p.group == group and info.is_finished()]
         return sorted(points, key=lambda point: point.name)
 
-    @staticmethod
-    def _dist_infos() -> Iterator[tuple[str, Path, tuple[Stamp | None, ...]]]:
-        for site in map(Path, sites()):
-            for entry in entries(site):
-                if entry.name.endswith(".dist-info"):
-                    inside = entry.path + os.sep
-                    yield entry.path, site, (stamp(inside + "entry_points.txt"), stamp(inside + "RECORD"))
+
+def _dist_infos(site: Path) -> list[str]:
+    return [entry.path for entry in entries(site) if entry.name.endswith(".dist-info")]
+
+
+def _stamps(dist_info: str) -> tuple[Stamp | None, ...]:
+    return stamp(f"{dist_info}{os.sep}entry_points.txt"), stamp(f"{dist_info}{os.sep}RECORD")

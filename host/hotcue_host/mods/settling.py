@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from .files import Stamp, changed_within, entries, stamp
-from .installed import is_being_installed
+from .files import Stamp, changed_within, stamp
+from .installed import an_installer_is_at_work
 
 # How many quiet seconds must follow a change that looks like this.
 SEVERAL_FILES = 0.05
@@ -45,14 +46,12 @@ def quiet_needed(path: str, before: Stamp | None, now: Stamp | None) -> float:
 
 def a_tool_is_at_work(paths: Iterable[str]) -> bool:
     """Whether git or an installer has more to write where these files are."""
-    parents = {Path(path).parent for path in paths}
+    parents = set(map(Path, set(map(os.path.dirname, paths))))
     for folder in parents.union(*(parent.parents for parent in parents)):
         if changed_within(LONGEST_CHECKOUT, stamp(folder / ".git" / "index.lock")):
             return True
-        if folder in parents or folder.name == "site-packages":
-            infos = (entry.path for entry in entries(folder) if entry.name.endswith(".dist-info"))
-            if any(map(is_being_installed, infos)):
-                return True
+        if (folder in parents or folder.name == "site-packages") and an_installer_is_at_work(folder):
+            return True
     return False
 
 

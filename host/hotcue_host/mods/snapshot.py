@@ -29,7 +29,7 @@ class Snapshot:
 
     def holds(self, path: str) -> bool:
         inside = path == self.root or path.startswith(self.root + os.sep)
-        return inside and not any(map(is_litter, Path(path[len(self.root) :]).parts))
+        return inside and not any(map(is_litter, path[len(self.root) :].split(os.sep)))  # noqa: PTH206
 
     def update(self, under: str) -> Changes:
         """Look again at a file, or at all that is in a folder."""

@@ -22,6 +22,8 @@ from .snapshot import Snapshot
 STEP_MS = 4
 HEARTBEAT = 0.02
 POLL = 0.1
+LONGEST_WAIT = 0.005
+FLOOD = 200
 REST = 10
 """How many times as long as a fruitless look took to wait before the next."""
 PATIENCE = 5.0
@@ -61,17 +63,16 @@ class Watcher:
 
     def take(self) -> set[Path]:
         """The files that changed. Empty while any looks unfinished: `ready` then comes on again."""
-        with self._lock:
+        if not self._lock.acquire(timeout=LONGEST_WAIT):  # A poll of many files is under way.
+            return set()
+        try:
             self.ready, started = False, thread_time()
-            hints, self._hints = self._hints, {}
-            for path, when in hints.items():
-                self._look(path, when)
-            for path in self._pending.keys() - hints.keys():
-                self._look(path, monotonic())
-            batch = self._settled()
+            batch = [] if self._is_flooded() else self._settled()
             for path in batch:
                 del self._pending[path]
-            self._rest_until = 0.0 if batch else perf_counter() + REST * (thread_time() - started)
+            self._rest_until = 0.0 if batch else perf_counter() + min(1.0, REST * (thread_time() - started))
+        finally:
+            self._lock.release()
         return set(map(Path, batch))
 
     def close(self) -> None:
@@ -82,7 +83,30 @@ class Watcher:
             atexit.unregister(self.close)
         self._snapshots, self._pending, self._hints, self.ready = {}, {}, {}, False
 
+    def _is_flooded(self) -> bool:
+        """Looking at thousands of files costs the game frames, so it is done once, when all have come."""
+        if len(self._hints) + len(self._pending) < FLOOD:
+            return False
+        times = [*self._hints.values(), *(change.last for change in self._pending.values())]
+        is_arriving = monotonic() - max(times) < settling.INSTALLED and monotonic() - min(times) < PATIENCE
+        return is_arriving or settling.a_tool_is_at_work(map(str, self._snapshots))
+
+    def _catch_up(self) -> None:
+        hints, self._hints = self._hints, {}
+        is_flood = len(hints) >= FLOOD
+        for snapshot in self._snapshots.values():
+            for path in () if is_flood else filter(snapshot.holds, hints):
+                self._note(snapshot, path, hints[path])
+        if not is_flood and len(self._pending) == 1 and self._pending.keys() <= hints.keys():
+            return  # An ordinary save.
+        # More may have changed than has been heard of, and half a checkout must not be handed over.
+        when = max(hints.values()) if is_flood else monotonic()
+        for snapshot in self._snapshots.values():
+            if is_flood or any(map(snapshot.holds, self._pending)):
+                self._note(snapshot, snapshot.root, when)
+
     def _settled(self) -> list[str]:
+        self._catch_up()
         now, batch = monotonic(), []
         stamps = {path: stamp(path) for path in self._pending}
         for path in [
@@ -96,11 +120,6 @@ class Watcher:
             elif now - change.first < PATIENCE:
                 return []
         return [] if settling.a_tool_is_at_work(batch) else batch
-
-    def _look(self, path: str, when: float) -> None:
-        for snapshot in self._snapshots.values():
-            if snapshot.holds(path):
-                self._note(snapshot, path, when)
 
     def _note(self, snapshot: Snapshot, under: str, when: float) -> None:
         for path, before in snapshot.update(under).items():
