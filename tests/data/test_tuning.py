@@ -42,6 +42,7 @@ def test_debug_variables_need_no_declaration_and_are_not_saved(tmp_path):
     tuning.set("god", True)
     assert dict(tuning) == {"paths": True, "name": "Ada", "zoom": 1.5, "god": True}
     assert (tuning.get("other", 3), list(tmp_path.iterdir())) == (3, [])
+    assert tuning.asked == {"other": 3}
     with pytest.raises(HotcueError, match="name=value"):
         Tuning(arguments=["god"])
 

@@ -66,7 +66,7 @@ class Tunables:
                 field: tuning[f"{name}.{field}"]
                 for field, own in declared.items()
                 # The game may declare the same name, as an option, with another default.
-                if field in tuned or tuning.get(f"{name}.{field}", own.default) != own.default
+                if field in tuned or tuning.get(f"{name}.{field}") not in (None, own.default)
             }
             changed, self._given[name] = differences(self._given.get(name, {}), new), new
             for handle in list(host.library.get(name).handles) if changed else ():

@@ -84,14 +84,17 @@ def bad_parameters(host: Host, behavior: str, parameters: Mapping[str, Any]) -> 
 
 def declarations(host: Host, behavior: str) -> dict[str, Property]:
     """Those of a behavior's tunables that data can express. A module's constant goes by its bare name."""
-    found = {name.rpartition(".")[2]: _declaration(each) for name, each in host.tunables(behavior).items()}
+    found = {name.rpartition(".")[2]: declaration(each) for name, each in host.tunables(behavior).items()}
     return {name: declared for name, declared in found.items() if declared}
 
 
-def _declaration(tunable: Tunable) -> Property | None:
+def declaration(tunable: Tunable) -> Property | None:
+    """None for a default that data cannot express, such as a vector."""
+    limits: dict[str, Any] = {"min": tunable.min, "max": tunable.max, "step": tunable.step}
+    if type(tunable.default) is int and float in map(type, limits.values()):
+        limits["type"] = "number"
     try:
-        default = plain(tunable.default)
-        return Property(default=default, min=tunable.min, max=tunable.max, step=tunable.step, doc=tunable.doc)
+        return Property(default=plain(tunable.default), doc=tunable.doc, **limits)
     except (Invalid, ValueError):
         return None
 

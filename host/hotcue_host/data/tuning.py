@@ -22,6 +22,7 @@ from .values import differences, freeze, leaves
 
 LAYERS = ("default", "game", "level", "user", "command line")
 """From the weakest to the strongest."""
+_MOST_ASKED = 10_000  # Names that are made up on the spot must not pile up.
 _log = logging.getLogger("hotcue.data")
 
 
@@ -41,7 +42,9 @@ class Tuning(Mapping[str, Any]):
         arguments: Iterable[str] = (),
     ) -> None:
         self._data = Database() if data is None else data
-        self._level: Key | None = None
+        self.level: Key | None = None
+        #: For tools: the debug variables that the game has asked for and nothing sets, with their defaults.
+        self.asked: dict[str, Any] = {}
         self._in_code: dict[str, Property] = {}
         self._groups: dict[str, dict[str, Property]] = {}
         self._set: dict[str, dict[str, Any]] = {layer: {} for layer in LAYERS[1:]}
@@ -69,7 +72,11 @@ class Tuning(Mapping[str, Any]):
             raise KeyError(f"nothing sets {name!r}. {suggest(name, self._values)}") from None
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self._values.get(name, default)
+        if name in self._values:
+            return self._values[name]
+        if default is not None and len(self.asked) < _MOST_ASKED:
+            self.asked[name] = default
+        return default
 
     def __contains__(self, name: object) -> bool:
         return name in self._values
@@ -140,7 +147,7 @@ class Tuning(Mapping[str, Any]):
         """Fill the level layer from the `tuning` table of an entry, in place of all that it held."""
         if level:
             self._data.entry(*level)
-        self._level, self._set["level"] = level, {}
+        self.level, self._set["level"] = level, {}
         self._rebuild()
 
     def set_arguments(self, arguments: Iterable[str]) -> None:
@@ -176,7 +183,7 @@ class Tuning(Mapping[str, Any]):
         self._rebuild()
 
     def _data_changed(self, changes: Changes) -> None:
-        if any(key[0] in (TUNING, OPTIONS) or key == self._level for key in changes.entries):
+        if any(key[0] in (TUNING, OPTIONS) or key == self.level for key in changes.entries):
             self._rebuild()
 
     def _objections(self, entries: Mapping[Key, Entry | None]) -> Iterator[tuple[Key, str, str]]:
@@ -197,7 +204,7 @@ class Tuning(Mapping[str, Any]):
         if entry.kind == TUNING:
             for keys, value in leaves(entry.values):
                 yield ".".join((entry.id, *keys)), ".".join(keys), value
-        elif (entry.kind, entry.id) == self._level and isinstance(table := entry.values.get(TUNING), dict):
+        elif (entry.kind, entry.id) == self.level and isinstance(table := entry.values.get(TUNING), dict):
             for keys, value in leaves(table):
                 yield ".".join(keys), ".".join((TUNING, *keys)), value
 
@@ -211,7 +218,7 @@ class Tuning(Mapping[str, Any]):
         data = self._data
         keys = [
             *((TUNING, id) for id in data.ids(TUNING)),
-            *filter(data.__contains__, filter(None, [self._level])),
+            *filter(data.__contains__, filter(None, [self.level])),
         ]
         for key in keys:
             for name, inside, value in self._offered(data.entry(*key)):

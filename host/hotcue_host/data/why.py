@@ -77,7 +77,7 @@ def origins(layers: Layers, find: Callable[[str], Entry | None], at: str, keys: 
         for depth, key in enumerate(keys, 1):
             if isinstance(value, dict):
                 value = value.get("$set", value) if key not in value else value
-            value = _behavior(value, key) if keys[: depth - 1] == ("behaviors",) else dig(value, (key,))
+            value = _behavior(value, key) if keys[: depth - 1] == ("behaviors",) else _inside(value, key)
             wanted = declared.get(".".join(keys[:depth]))
             name = value if wanted and wanted.part and isinstance(value, str) else dig(value, ("extends",))
             if name is not UNSET and depth < len(keys):
@@ -97,6 +97,13 @@ def origins(layers: Layers, find: Callable[[str], Entry | None], at: str, keys: 
             if origin.how != "default" or origin.kind != kind:
                 yield origin
     yield from _default(layers, kind, id, keys)
+
+
+def _inside(value: Any, key: str) -> Any:
+    """A number reaches into a list, so that a guard can blame one item."""
+    if isinstance(value, list | tuple) and key.isdecimal() and len(key) < 10 and int(key) < len(value):
+        return value[int(key)]
+    return dig(value, (key,))
 
 
 def _behavior(behaviors: Any, name: str) -> Any:

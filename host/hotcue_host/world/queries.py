@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,12 +15,13 @@ from .columns import Table, fit_column
 from .entity import MISSING, Entity, differs
 from .links import PARENT
 from .neighbours import checked_radius, squared_distances
+from .shapes import Shape
 
 if TYPE_CHECKING:
-    from .shapes import Shape
     from .world import World
 
 _WORTH_ARRAYS = 32
+_ID = attrgetter("_id")
 Hit = tuple[float, int, Entity]
 """A squared distance, then an id to settle ties."""
 
@@ -32,15 +34,21 @@ class Filter:
         self.prototype = self.values.pop("prototype", None)
         self.traits = _names(self.values.pop("traits", ()))
         self.behaviors = _names(self.values.pop("behaviors", ()))
+        #: Whether it asks anything that a shape answers for all its members.
+        self.is_about_shapes = len(self.values) < len(values)
+
+    def rules_out(self, shape: Shape) -> bool:
+        recipe = shape.recipe
+        return bool(
+            (self.prototype is not None and self.prototype not in recipe.lineage)
+            or (self.traits and not self.traits.issubset(recipe.traits))
+            or (self.behaviors and not self.behaviors.issubset(recipe.behaviors))
+        )
 
     def pool(self, shape: Shape) -> Mapping[int, Entity]:
         """Members among which are all that pass, found without looking at each where that can be done."""
         recipe, pool = shape.recipe, shape.members
-        if (
-            (self.prototype is not None and self.prototype not in recipe.lineage)
-            or (self.traits and not self.traits.issubset(recipe.traits))
-            or (self.behaviors and not self.behaviors.issubset(recipe.behaviors))
-        ):
+        if self.rules_out(shape):
             return {}
         for name in self.names:
             if name not in recipe.values and name not in vars(Entity):
@@ -81,11 +89,20 @@ def _names(given: str | Iterable[str]) -> frozenset[str]:
 
 
 def select(shapes: Iterable[Shape], wanted: Filter) -> list[Entity]:
-    found: dict[int, Entity] = {}
+    found: list[Entity] = []
+    few: list[Entity] = []  # Most shapes have so few members that it is quicker to look at all in one go.
     for shape in shapes:
-        if shape.members:
-            found.update(wanted.among(shape))
-    return [found[id] for id in sorted(found)]
+        if not shape.members or (wanted.is_about_shapes and wanted.rules_out(shape)):
+            continue
+        if len(shape.members) < _WORTH_ARRAYS and not shape.table:
+            few += shape.members.values()
+        else:
+            found += wanted.among(shape).values()
+    for name in wanted.names:
+        few = [entity for entity in few if hasattr(entity, name)]
+    for name, value in wanted.values.items():
+        few = [entity for entity in few if getattr(entity, name, MISSING) == value]
+    return sorted(found + few, key=_ID)
 
 
 def by_distance(world: World, wanted: Filter, x: float, y: float, radius: float) -> Iterator[Entity]:

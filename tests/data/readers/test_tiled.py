@@ -112,6 +112,13 @@ def test_a_wrong_type_in_the_json_form_names_its_line(tree):
     assert "line 3: not as Tiled writes it" in tree.error({"game/levels/one.tmj": text % layer})
 
 
+def test_a_guard_can_blame_one_object(tree):
+    data = tree.load(level(TMX.format(data=CSV)))
+    data.guard(lambda entries: [(("levels", "one"), "objects.0", "no doors")])
+    (error,) = data.refresh(tree.write(level(TMX.format(data=CSV).replace('x="1"', 'x="2"')))).errors
+    assert error.line == 10
+
+
 def test_an_edited_template_reloads_the_map(tree):
     data = tree.load(level(TMX.format(data=CSV)))
     data.refresh(tree.write({"game/levels/door.tx": DOOR.replace("door", "gate")}))

@@ -106,6 +106,7 @@ def read_map(source: Source) -> Document:
             tiles[name], lines["tiles", name] = _tiles(layer), line
         for item in layer.get("objects", ()):
             lines.setdefault(("objects",), line)
+            lines["objects", str(len(objects))] = item.get("line", line)
             if (template := item.get("template")) and template not in templates:
                 templates[template] = _load(source, Path(template))["object"]
             objects.append(_object(templates.get(template, {}), item, name, x, y))
@@ -197,10 +198,15 @@ def _from_json(text: str) -> Node:
     except msgspec.ValidationError as error:
         keys = tuple(re.findall(r"\w+", str(error).partition(" - at ")[2]))
         raise HotcueError(f"not as Tiled writes it: {error}", line=line_at(lines, keys, "")[1]) from None
-    for key in ("properties", "layers"):
-        for index, each in enumerate(node.get(key, ())):
-            each["line"] = lines.get((key, str(index)), 1)
+    _number_lines(node, (), lines)
     return dict(node)
+
+
+def _number_lines(node: Node, keys: Keys, lines: dict[Keys, int]) -> None:
+    for key in ("properties", "layers", "objects"):
+        for index, each in enumerate(node.get(key, ())):
+            each["line"] = lines.get(inside := (*keys, key, str(index)), 1)
+            _number_lines(each, inside, lines)
 
 
 def _overlaid(whole: Any, checked: Any) -> Any:
