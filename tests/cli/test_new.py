@@ -10,8 +10,9 @@ def test_every_template_passes_its_own_tests_and_check(cli, tmp_path):
         "Parley": "--template cutscene",
         "event": "--game castle",
         "random": "--game castle --template cutscene",
-        **{f"my_{stock}": f"--from {stock}" for stock in ("grunt", "orb", "shrapnel", "rhino", "intro", "sniper")},
     }
+    for stock in ("grunt", "orb", "shrapnel", "rhino", "intro", "sniper"):
+        projects[f"my_{stock}"] = f"--from {stock}"
     for name, options in projects.items():
         assert cli(f"new {name} {options}")[0] == 0
         game = "castle" if "castle" in options else "arena"

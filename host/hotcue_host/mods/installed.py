@@ -132,7 +132,7 @@ class Installed:
 
     def scan(self) -> None:
         before, self._seen, self.distributions = self._seen, {}, {}
-        for site, path in ((site, path) for site in map(Path, sites()) for path in _dist_infos(site)):
+        for site, path in ((each, info) for each in map(Path, sites()) for info in _dist_infos(each)):
             known, stamps = before.get(path), _stamps(path)
             self._seen[path] = known if known and known[0] == stamps else (stamps, DistInfo(path, site))
             distribution = self._seen[path][1]

@@ -228,9 +228,9 @@ def editable_project(info: DistInfo) -> Path | None:
         origin = json.loads(info.text("direct_url.json") or "{}")
         if not origin.get("dir_info", {}).get("editable"):
             return None
-        from urllib.parse import urlsplit
-        from urllib.request import url2pathname
+        from urllib.parse import unquote
 
-        return Path(url2pathname(urlsplit(origin["url"]).path))
-    except (ValueError, KeyError, AttributeError) as error:
+        # `url2pathname` would import all of urllib.request, which takes longer than finding the mods.
+        return Path(unquote(re.sub(r"^file:(///(?=\w:)|//(?=/))?", "", origin["url"])))
+    except (ValueError, KeyError, AttributeError, TypeError) as error:
         raise HotcueError(f"direct_url.json is damaged ({error}). Install it again.", info.path) from None
