@@ -33,12 +33,14 @@ class Language:
     for bad input. Each statement, `await` and lambda needs a source position of its own.
 
     `explain(error)` may word a fault in that module for its author. The notes of the `HotcueError` that it
-    returns take the place of Python's traceback.
+    returns take the place of Python's traceback. `types()` gives the classes of the language's own values,
+    which saves then keep by their attributes.
     """
 
     suffix: str
     translate: Callable[[Path, Path, Callable[[Path], bytes]], ast.Module]
     explain: Callable[[BaseException], HotcueError | None] = lambda error: None
+    types: Callable[[], Iterable[type]] = tuple
 
 
 @hookspec
@@ -102,6 +104,11 @@ def hotcue_fault(host: Any, fault: Any) -> None:
 @hookspec
 def hotcue_swapped(host: Any, report: Any) -> None:
     """A `SwapReport` was added to `host.swaps`."""
+
+
+@hookspec
+def hotcue_loaded(host: Any) -> None:
+    """A load has replaced every handle."""
 
 
 @hookspec

@@ -148,6 +148,8 @@ class Host:
             if not isinstance(handle_or_owner, Handle):
                 for route in self.routes:
                     route.detach(handle_or_owner, reason)
+                if self.runtime.dormant:
+                    self.runtime.dormant.pop(self.ref(handle_or_owner), None)
             self.runtime.detach(self._chosen(handle_or_owner), reason)
 
     def clear(self, keep: Iterable[object] = (), reason: str = "cleared") -> None:
@@ -155,6 +157,7 @@ class Host:
         keep = list(keep)
         kept = {handle for item in keep for handle in self._chosen(item)}
         with self.runtime:
+            self.runtime.dormant = {ref: None for ref in map(self.ref, keep) if ref in self.runtime.dormant}
             for route in self.routes:
                 route.clear(keep, reason)
             ending = (handle for handle in self.handles() if not isinstance(handle.owner, Crowd))

@@ -248,7 +248,9 @@ class Blueprint:
             declared = vars(unit.module).get("__tunables__")
             for node in statements(unit.source.tree.body) if declared and unit.source else ():
                 for target, value in assignments(node):
-                    if isinstance(value, ast.Call) and value.lineno in declared:
+                    called = last_name(value.func) if isinstance(value, ast.Call) else ""
+                    called = getattr(vars(unit.module).get(called), "__name__", called)
+                    if called == "tunable" and value.lineno in declared:  # Other calls may share its line.
                         name = f"{unit.name}." * (node.col_offset == 0) + last_name(target)
                         yield name, Tunable(*declared[value.lineno], unit.source.filename, value.lineno)
 

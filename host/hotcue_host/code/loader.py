@@ -25,7 +25,7 @@ from ..state.image import Image
 from ..state.shapes import Layouts
 from .lint import check_scripts
 from .source import Source, statements
-from .units import Package, Unit
+from .units import Package, Unit, member_prints
 
 
 @dataclass
@@ -207,6 +207,8 @@ class Loader:
                 for name, value in unit.variables(scope).items():
                     if name in defaults and defaults[name].own and (scope, name) not in unit.marks:
                         defaults[name].value = value
+                        defaults[name].remember(value, layouts)
+                        defaults[name].inner = member_prints(value, layouts)
                         if defaults[name].print is not None:
                             defaults[name].print = fingerprint(value, layouts)
 

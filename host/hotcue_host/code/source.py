@@ -27,6 +27,7 @@ class Source:
         self.inputs: dict[Path, bytes] = {}
 
         def recorded(file: Path) -> bytes:
+            self.inputs[file] = b""  # An optional include that is missing may yet appear.
             self.inputs[file] = read(file)
             return self.inputs[file]
 

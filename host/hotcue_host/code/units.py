@@ -6,7 +6,7 @@ import ast
 import gc
 import re
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Any
 
 from ..mods import Mod
 from ..state.fingerprint import OPAQUE, Fingerprint, digest, fingerprint
-from ..state.image import class_fields
+from ..state.image import Image, class_fields
 from ..state.shapes import ATOMS, Layouts
 from .source import Source
 from .syntax import Function, assignments, names_read, spell
@@ -38,6 +38,13 @@ class Default:
     by_chance: bool = False
     # The same of each of its keys or fields. For a function, of what its closure and attributes held.
     inner: dict[str, Fingerprint] = field(default_factory=dict)
+    # What it was, and all that it held, for a load to go back to.
+    original: Any = None
+    pristine: Image | None = None
+
+    def remember(self, value: Any, layouts: Layouts) -> None:
+        is_state = self.own and type(value) not in ATOMS and not is_definition(value, layouts)
+        self.original, self.pristine = value, Image([value], layouts) if is_state else None
 
     def differs(self, newer: Default) -> bool:
         if self.recipe != newer.recipe:
@@ -61,6 +68,8 @@ class Unit:
     marks: set[tuple[str, str]] = field(default_factory=set)
     # Earlier versions that a script or a callback still runs.
     lingering: list[Source] = field(default_factory=list)
+    # For saves: the fields that each class's constructor sets.
+    constructors: dict[type, dict[str, str]] = field(default_factory=dict)
 
     def variables(self, scope: str) -> dict[str, Any]:
         return plain_names(vars(self.module) if scope == MODULE else class_fields(self.classes[scope]))
@@ -76,6 +85,8 @@ class Unit:
                 name: self._default(value, origins.get(name), layouts)
                 for name, value in self.variables(scope).items()
             }
+            for default in self.defaults[scope].values():
+                default.remember(default.value, layouts)
 
     def _default(self, value: Any, origin: ast.AST | None, layouts: Layouts) -> Default:
         if origin is None or isinstance(origin, ast.Name | ast.Attribute | ast.Subscript):
@@ -89,11 +100,8 @@ class Unit:
             default.recipe = recipe(origin, vars(self.module))
         return default
 
-    def repoint(self, moved: Callable[[Any], Any]) -> None:
-        """A swap has put live objects in place of some that the module made."""
-        for defaults in self.defaults.values():
-            for default in defaults.values():
-                default.value = moved(default.value)
+    def holder(self, scope: str) -> Any:
+        return self.module if scope == MODULE else self.classes[scope]
 
     def is_set(self, scope: str, name: str, value: Any, layouts: Layouts) -> bool:
         """Whether play has given this variable its value."""

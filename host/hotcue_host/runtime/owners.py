@@ -52,6 +52,11 @@ class Owners:
         table[key] = ref
         self._referred_to.pop((table is self.by_value, key), None)
 
+    def let_go(self, ref: Ref) -> None:
+        """Its owner has no behaviors now, and is not gone."""
+        table, key = self._slot(ref._owner)
+        self._referred_to[table is self.by_value, key] = table.pop(key)
+
     def release(self, ref: Ref) -> None:
         if ref._owner is not GONE:
             table, key = self._slot(ref._owner)

@@ -21,6 +21,7 @@ from .faults import Faults, name_of
 from .handle import GONE, NEW, NOTHING, STARTED, Handle, Layer, Ref
 from .mending import Mending
 from .owners import Owners
+from .queues import Queues
 from .scheduler import Scheduler
 from .watchdog import Stuck, Watchdog
 
@@ -74,6 +75,8 @@ class Runtime:
         self.routes: list[Route] = []
         self.ordered: list[Behavior] = []
         self.serials: dict[str, int] = {}
+        # The owners of saved behaviors whose mods are missing.
+        self.dormant: dict[Ref, None] = {}
         self.in_frame = False
         # How many calls from the game are under way. Behaviors are swapped and shut down only at depth 0.
         self.depth = 0
@@ -193,6 +196,26 @@ class Runtime:
         handle.ref._handles += (handle,)
         handle.behavior.handles[handle] = None
         self._arriving.append(handle)
+
+    def replace_all(self, handles: list[Handle], refs: set[Ref]) -> None:
+        """For a load: every behavior ends unawares, and `handles` take their place. `refs` stay true."""
+        for behavior in self.ordered:
+            for handle in behavior.handles:
+                handle.ended, handle.on_event = True, idle
+                for script in handle._scripts:
+                    self.support.drop([script.coro])
+                    script.done, script.coro, script.request = True, None, None
+                handle._scripts.clear()
+            behavior.handles = {}
+        for ref in self.owners.held():
+            ref._handles = ()
+            self.owners.release(ref) if ref not in refs else self.owners.let_go(ref)
+        self.scheduler.queues = Queues()
+        for handle in handles:
+            handle.behavior.handles[handle] = None
+        self._arriving = []
+        for behavior in self.ordered:
+            self.relist(behavior)
 
     def bind_api(self, handle: Handle) -> None:
         api = self.api_factory(handle.ref._owner)

@@ -13,6 +13,8 @@ _MASK = 2**64 - 1
 class Stream(Random):
     """SplitMix64. Its state is one number where the standard generator's is 625, for every instance saved."""
 
+    __hotcue_state__ = True
+
     def seed(self, a: Any = None, version: int = 2) -> None:
         self._state = int.from_bytes(blake2b(repr(a).encode(), digest_size=8).digest())
         self.gauss_next = None
@@ -42,9 +44,10 @@ class Stream(Random):
 class Log(logging.LoggerAdapter):  # type: ignore[type-arg]
     def __init__(self, behavior: str, owner: str) -> None:
         super().__init__(logging.getLogger(f"hotcue.{behavior}"))
+        self.names = behavior, owner
         self._label = f"{behavior} on {owner}"
 
-    def log(self, level: int, msg: object, *args: object, **options: Any) -> None:  # type: ignore[override]
+    def log(self, level: int, msg: object, *args: object, **options: Any) -> None:
         label = self._label.replace("%", "%%") if args else self._label
         options.setdefault("stacklevel", 2)
         self.logger.log(level, f"{label}: {msg}", *args, **options)

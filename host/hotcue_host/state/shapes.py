@@ -13,9 +13,10 @@ import weakref
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
 from contextlib import _GeneratorContextManager, suppress
+from copy import copy
 from dataclasses import dataclass
 from enum import property as enum_property
-from itertools import chain
+from itertools import chain, cycle
 from random import Random
 from typing import Any
 
@@ -102,6 +103,14 @@ def _sequence_iterator(iterator: Any) -> list[Any]:
     return [items, *(index for index in position if index is not None)]
 
 
+def _round_of(rounds: Any) -> list[Any]:
+    """The items of an `itertools.cycle`, from the next on. It shows them only to the collector."""
+    *source, seen = [item for item in gc.get_referents(rounds) if item is not cycle]
+    if source:
+        return [*(copy(source[0]) if type(source[0]) in FORWARD_ITERATORS else [source[0]]), *seen]
+    return [next(rounds) for _ in seen]
+
+
 def _make_iterator(start: Callable[[Any], Any]) -> Callable[[Any, list[Any]], Any]:
     def make(cls: type, parts: list[Any]) -> Any:
         iterator = start(parts[0])
@@ -162,6 +171,7 @@ SHAPES: types.MappingProxyType[type, Shape] = types.MappingProxyType(
         property: _called(lambda access: (access.fget, access.fset, access.fdel, access.__doc__)),
         staticmethod: _called(lambda method: (method.__func__,)),
         classmethod: _called(lambda method: (method.__func__,)),
+        cycle: Shape(_round_of, make=lambda cls, parts: cycle(parts)),
         weakref.ref: _called(lambda reference: (reference(),)),
         **dict.fromkeys((enumerate, zip, map, filter), _called(lambda iterator: iterator.__reduce__()[1])),
         **dict.fromkeys(FORWARD_ITERATORS, Shape(_sequence_iterator, make=_make_iterator(iter))),
@@ -180,6 +190,8 @@ class Layout:
     open: bool
     has_dict: bool
     slots: dict[str, Any]
+    # The shape of its builtin base, even if it is the game's own class.
+    native: Shape | None
 
     def fields(self, value: object) -> dict[str, Any]:
         """The attributes of `value`: its real `__dict__` where that is all, so do not alter the result."""
@@ -216,8 +228,12 @@ class Layouts(dict[type, Layout]):
     def __init__(self, module_prefix: str) -> None:
         self._prefix = module_prefix
 
-    def is_mod_class(self, cls: type) -> bool:
+    def is_mod_class(self, cls: Any) -> bool:
+        """It serves for functions too."""
         return str(cls.__module__).startswith(self._prefix)
+
+    def is_mod_frame(self, frame: types.FrameType) -> bool:
+        return str(frame.f_globals.get("__name__")).startswith(self._prefix)
 
     def __missing__(self, cls: type) -> Layout:
         is_open = not issubclass(cls, type) and (
@@ -236,5 +252,5 @@ class Layouts(dict[type, Layout]):
             if isinstance(slot, types.MemberDescriptorType) and not (owner is Event and cls is not Event)
         }
         shape = SHAPES[base] if base and known else None
-        layout = self[cls] = Layout(shape, is_open, cls.__dictoffset__ != 0, slots)
+        layout = self[cls] = Layout(shape, is_open, cls.__dictoffset__ != 0, slots, base and SHAPES[base])
         return layout

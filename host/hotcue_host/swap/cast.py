@@ -20,6 +20,15 @@ from .rehoming import Rehoming
 from .report import SwapReport
 
 
+def pair_layers(mods: list[str], stack: list[Blueprint]) -> list[tuple[int | None, Blueprint]]:
+    """Each blueprint, with the place of the layer that it takes over. `mods` provided the old layers."""
+    wrappers = {name: place for place, name in enumerate(mods) if place}
+    return [
+        (wrappers.get(each.provider.mod.name) if n else 0, each)
+        for n, each in enumerate(stack if mods else ())
+    ]
+
+
 class Merges:
     """Takes instances through the merge and Migrate. Loading a save does so too."""
 
@@ -77,10 +86,7 @@ class Cast:
                     self._old[blueprint].mark(handle.layers[place] for handle in self._live[behavior])
 
     def _pairs(self, behavior: Behavior) -> list[tuple[int | None, Blueprint]]:
-        """Each new blueprint, with the place of the old layer that it takes over."""
-        mods = {each.provider.mod.name: place for place, each in enumerate(self._former[behavior]) if place}
-        stack = behavior.blueprints if self._former[behavior] else []
-        return [(mods.get(each.provider.mod.name) if place else 0, each) for place, each in enumerate(stack)]
+        return pair_layers([each.provider.mod.name for each in self._former[behavior]], behavior.blueprints)
 
     def takeovers(self) -> Iterator[tuple[Blueprint, Blueprint]]:
         for behavior, former in self._former.items():

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from enum import Enum, Flag
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
+from types import BuiltinFunctionType
 from typing import Any
 
 from ..errors import HotcueError
@@ -23,13 +24,11 @@ def change_class(journal: Journal, value: Any, new: type) -> Any:
             pass
     before, after = journal.layouts[old], journal.layouts[new]
     if isinstance(value, tuple) and hasattr(new, "_fields") and hasattr(old, "_fields"):
-        return _named_tuple(value, new)
+        return named_tuple(new, value._asdict())  # type: ignore[attr-defined]
     if before.shape and before.shape is after.shape and before.shape.make:
         twin = before.shape.make(new, before.shape.parts(value))
     else:
-        twin = next(base for base in new.__mro__ if not base.__flags__ & 1 << 9).__new__(
-            new
-        )  # Its builtin base.
+        twin = blank(new)
         if before.shape and before.shape is after.shape and before.shape.fill:
             before.shape.fill(twin, before.shape.parts(value))
     for name, item in before.fields(value).items():
@@ -39,10 +38,16 @@ def change_class(journal: Journal, value: Any, new: type) -> Any:
     return twin
 
 
-def _named_tuple(value: Any, new: Any) -> Any:
-    items = new._field_defaults | value._asdict()
-    if len(new._fields) == len(value) and not items.keys() >= set(new._fields):
-        return tuple.__new__(new, value)  # A field was renamed.
+def blank(cls: Any) -> Any:
+    """An empty object, made by its builtin base so that none of its own code runs."""
+    base = next(base for base in cls.__mro__ if type(vars(base).get("__new__")) is BuiltinFunctionType)
+    return base.__new__(cls, *[int] * (base is partial))
+
+
+def named_tuple(new: Any, old: dict[str, Any]) -> Any:
+    items = new._field_defaults | old
+    if len(new._fields) == len(old) and not items.keys() >= set(new._fields):
+        return tuple.__new__(new, old.values())  # A field was renamed.
     for name in new._fields:
         if name not in items:
             raise HotcueError(
@@ -75,7 +80,7 @@ def successor(member: Enum, old: Any, new: Any) -> Enum | None:
         return new.__members__[member._name_]  # type: ignore[no-any-return]
     if isinstance(member, Flag) and member._name_ not in old.__members__:
         parts = [successor(part, old, new) for part in old.__members__.values() if part.value & member.value]
-        return None if None in parts else reduce(or_, parts, new(0))  # type: ignore[no-any-return]
+        return None if None in parts else reduce(or_, parts, new(0))
     renamed = (each for name, each in new.__members__.items() if name not in old.__members__)
     return next((each for each in renamed if each._value_ == member._value_), None)
 

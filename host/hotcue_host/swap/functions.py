@@ -55,24 +55,30 @@ def target_of(function: FunctionType) -> Any:
 def remade(function: FunctionType, new: Coded, instance_of: Any) -> FunctionType:
     """A closure with the code `new` and the variables that `function` holds. Raises `Unresumable`."""
     held = getattr(function, _SPARE, {}) | cells_of(function)
-    closure = tuple(held.get(name) or _supplied(name, held, instance_of) for name in new.code.co_freevars)
-    fresh = FunctionType(new.code, vars(new.unit.module), closure=closure)
+    fresh = closure(new, held, defaults_of(function), instance_of)
     if function.__qualname__ != function.__code__.co_qualname:
-        fresh.__name__, fresh.__qualname__, fresh.__doc__ = (
-            function.__name__,
-            function.__qualname__,
-            function.__doc__,
-        )
+        for name in ("__name__", "__qualname__", "__doc__"):
+            setattr(fresh, name, getattr(function, name))
     vars(fresh).update(vars(function))
     if held.keys() - set(new.code.co_freevars):
         vars(fresh)[_SPARE] = held  # The next edit, or a rollback, may want them again.
+    return fresh
+
+
+def defaults_of(function: FunctionType) -> dict[str, Any]:
+    names = function.__code__.co_varnames[: function.__code__.co_argcount]
+    given = dict(zip(names[::-1], (function.__defaults__ or ())[::-1], strict=False))
+    return given | (function.__kwdefaults__ or {})
+
+
+def closure(new: Coded, held: dict[str, CellType], given: dict[str, Any], instance_of: Any) -> FunctionType:
+    """`held` and `given` are the variables and the defaults that an earlier version had."""
+    cells = tuple(held[n] if n in held else _supplied(n, held, instance_of) for n in new.code.co_freevars)
+    fresh = FunctionType(new.code, vars(new.unit.module), closure=cells)
     node = new.source.node_of(new.code)
     if node and (node.args.defaults or any(node.args.kw_defaults)):
-        defaults = {
-            name: _default(function, name, default, held)
-            for name, default in parameters(node.args).items()
-            if default
-        }
+        wanted = parameters(node.args).items()
+        defaults = {name: _default(given, name, default, held) for name, default in wanted if default}
         keywords = {argument.arg for argument in node.args.kwonlyargs}
         fresh.__defaults__ = tuple(value for name, value in defaults.items() if name not in keywords) or None
         fresh.__kwdefaults__ = {name: value for name, value in defaults.items() if name in keywords} or None
@@ -89,13 +95,9 @@ def _supplied(name: str, held: dict[str, CellType], instance_of: Any) -> CellTyp
     raise Unresumable(f"it now uses {name}, which it did not capture when it was made")
 
 
-def _default(function: FunctionType, name: str, node: ast.expr, held: dict[str, CellType]) -> Any:
+def _default(given: dict[str, Any], name: str, node: ast.expr, held: dict[str, CellType]) -> Any:
     if isinstance(node, ast.Constant) and type(node.value) in ATOMS:
         return node.value
-    names = function.__code__.co_varnames[: function.__code__.co_argcount]
-    given = dict(zip(names[::-1], (function.__defaults__ or ())[::-1], strict=False)) | (
-        function.__kwdefaults__ or {}
-    )
     if name in given:
         return given[name]
     if isinstance(node, ast.Name) and node.id in held:

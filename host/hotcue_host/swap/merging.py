@@ -70,6 +70,15 @@ class Merging:
                 default.print = was.print
                 self.unify(live, default.value, take=False)
 
+    def repoint(self, unit: Unit) -> None:
+        """Live objects now stand in place of some that the module made."""
+        for scope, defaults in unit.defaults.items():
+            for name, default in defaults.items():
+                fresh, default.value = default.value, self.rehoming.carry(default.value)
+                if default.pristine and (scope, name) in unit.marks:
+                    self.rehoming.refresh(fresh)
+                default.remember(fresh if (scope, name) in unit.marks else default.value, self.layouts)
+
     def keep(self, live: Any, was: Default | None, default: Default | None) -> Any:
         """A value that play has changed stays, and its keys or fields merge one by one."""
         if was is None or default is None or not default.own:

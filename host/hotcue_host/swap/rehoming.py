@@ -34,6 +34,14 @@ class Rehoming:
     def has_alias(self, value: Any) -> bool:
         return id(value) in self._aliases
 
+    def has_aliases(self) -> bool:
+        return bool(self._aliases)
+
+    def refresh(self, value: Any) -> None:
+        """Bring up to date what `value` holds, though something else stands in its place."""
+        self._open.append(value)
+        self.finish()
+
     def resolve(self, value: Any) -> Any:
         while id(value) in self._aliases:
             value = self._aliases[id(value)][1]

@@ -77,7 +77,7 @@ class Transaction:
 
     def prepare(self) -> None:
         try:
-            with _no_collections():
+            with no_collections():
                 self._prepare()
         except BaseException:
             self._journal.undo()
@@ -112,7 +112,7 @@ class Transaction:
             rehoming.fields(unit.module, plain_names(vars(unit.module)))
         rehoming.finish()
         for unit in dict.fromkeys(fresh):
-            unit.repoint(rehoming.moved)
+            merging.repoint(unit)
         cast.merge(merging)
         cast.carry(rehoming, everyone=heap.rebuilt)
         modules = [unit.module for unit in fresh]
@@ -189,7 +189,7 @@ class Transaction:
 
     def commit(self) -> None:
         runtime, report = self._runtime, self.report
-        with runtime, _no_collections():
+        with runtime, no_collections():
             self._routines.commit()
             self._cast.commit(self._merging.rehoming)
             self._routines.commit()
@@ -262,7 +262,7 @@ def _reinstate(
 
 
 @contextmanager
-def _no_collections() -> Iterator[None]:
+def no_collections() -> Iterator[None]:
     """A swap makes many objects at once, and each collection that they set off would look at the whole heap."""
     restore: Callable[[], None] = gc.enable if gc.isenabled() else gc.disable
     gc.disable()

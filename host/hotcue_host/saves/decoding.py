@@ -1,0 +1,226 @@
+"""The plain data of a save back to values. It makes only what `names` and `kinds` allow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from enum import Enum, Flag
+from functools import partial
+from types import CellType, FunctionType
+from typing import Any
+
+from ..code.spilling import Unresumable
+from ..state.shapes import Layouts
+from ..swap.classes import blank, named_tuple
+from ..swap.functions import closure
+from . import kinds
+from .encoding import DEPTH, Absent, Node, has_method
+from .names import Gone, Names
+
+ATOMS = frozenset({type(None), bool, int, float, str})
+# Called with a value as soon as it exists, which may be before it is filled.
+Keep = Callable[[Any], Any]
+_BUSY = object()
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+class Decoder:
+    def __init__(
+        self,
+        names: Names,
+        layouts: Layouts,
+        converters: dict[type, kinds.Converter],
+        shared: list[Node],
+        renamed: Mapping[str, str],
+    ) -> None:
+        self.names, self.layouts, self._table, self._renamed = names, layouts, shared, renamed
+        self.absent: list[Absent] = []
+        # The objects of each of the mods' classes.
+        self.made: dict[type, list[Any]] = {}
+        self.readers: dict[str, Callable[[Node, Keep], Any]] = {
+            "bound": self._bound,
+            "builtin": lambda node, keep: names.harmless[node["name"]],
+            "class": lambda node, keep: names.find_class(node["name"]),
+            "closure": self._closure,
+            "constant": lambda node, keep: names.find_constant(*node["path"]),
+            "function": lambda node, keep: names.find_function(node["name"]),
+            "module": lambda node, keep: names.unit(node["name"]).module,
+        }
+        for converter in (*kinds.CONVERTERS.values(), *converters.values()):
+            self.readers["=" + converter.name] = partial(self._converted, converter)
+        self._values: dict[int, Any] = {}
+        self._later: list[Callable[[], object]] = []
+        self._last: list[Callable[[], object]] = []
+        self._depth = self._making = 0
+
+    def value(self, node: Node, keep: Keep = _itself) -> Any:
+        cls = type(node)
+        if cls in ATOMS:
+            return node
+        tag = node.get("$") if cls is dict else node[1] if node and node[0] == "$" else None
+        if type(tag) is int:
+            return self._shared(tag)
+        self._depth += 1
+        try:
+            if cls is list or tag is None:
+                return self._container(node[1:] if tag else node, keep)
+            if tag not in self.readers:
+                self.readers[tag] = self._reader(tag)
+            return self.readers[tag](node, keep)
+        except Gone as gone:
+            return self.stand_in(node, keep, str(gone), gone.mod)
+        finally:
+            self._depth -= 1
+
+    def stand_in(self, node: Node, keep: Keep, reason: str, mod: str | None) -> Absent:
+        absent = keep(Absent(reason, mod))
+        self.absent.append(absent)
+        absent._node["$"] = node["$"]
+        self.fill(lambda: absent._node.update(self.fields({n: item for n, item in node.items() if n != "$"})))
+        return absent  # type: ignore[no-any-return]
+
+    def _shared(self, number: int) -> Any:
+        if number not in self._values:
+            if number < 0:
+                raise IndexError(number)
+            self._values[number], making = _BUSY, self._making
+
+            def keep(value: Any) -> Any:
+                self._values[number], self._making = value, making
+                return value
+
+            # Until it exists, whatever may lead back to it is left empty for now.
+            self._making += 1
+            keep(self.value(self._table[number], keep))
+        if self._values[number] is _BUSY:
+            raise ValueError("a value is made of itself")
+        return self._values[number]
+
+    def fill(self, filling: Callable[[], object]) -> None:
+        if self._making or self._depth > 2 * DEPTH:
+            self._later.append(filling)
+        else:
+            filling()
+
+    def finish(self) -> None:
+        """Fill every object, but for the sets and dicts whose keys are objects."""
+        while self._later:
+            self._later.pop()()
+
+    def hash_keys(self) -> None:
+        """Once objects have all their fields, on which their hashes may depend."""
+        while self._last:
+            self._last.pop(0)()
+
+    def settled(self, node: Node) -> Any:
+        """A value that is filled before it is given back."""
+        making, later, self._making, self._later = self._making, self._later, 0, []
+        try:
+            value = self.value(node)
+            self.finish()
+        finally:
+            self._making, self._later = making, later
+        return value
+
+    def items(self, nodes: list[Node]) -> list[Any]:
+        return nodes if ATOMS.issuperset(map(type, nodes)) else list(map(self.value, nodes))
+
+    def fields(self, nodes: dict[str, Node]) -> dict[str, Any]:
+        value = self.value
+        return {name: node if type(node) in ATOMS else value(node) for name, node in nodes.items()}
+
+    def _container(self, node: Node, keep: Keep) -> Any:
+        if ATOMS.issuperset(map(type, node if type(node) is list else node.values())):
+            return node
+        if type(node) is list:
+            items = keep([])
+            self.fill(lambda: items.extend(map(self.value, node)))
+            return items
+        mapping = keep({})
+        self.fill(lambda: mapping.update(self.fields(node)))
+        return mapping
+
+    def _converted(self, converter: kinds.Converter, node: Node, keep: Keep) -> Any:
+        return converter.from_plain(self.settled(node["value"]))
+
+    def _reader(self, tag: str) -> Callable[[Node, Keep], Any]:
+        if tag[0] == "=":
+            raise Gone(f"the type {tag[1:]}, which the game has not registered,")
+        cls = self.names.find_class(tag)
+        return partial(self._member, cls) if issubclass(cls, Enum) else self.reader_for(cls)
+
+    def reader_for(self, cls: type) -> Callable[[Node, Keep], Any]:
+        layout = self.layouts[cls]
+        shape = layout.native
+        made = self.made.setdefault(cls, []) if self.layouts.is_mod_class(cls) else []
+        is_open, is_simple = layout.open or not layout.shape, layout.has_dict and not layout.slots
+
+        def fill(value: Any, node: Node) -> None:
+            if shape and shape.fill and "items" in node:
+                parts = self.items(node["items"])
+                if isinstance(value, set | dict) and not ATOMS.issuperset(
+                    map(type, parts[len(parts) % 2 :: 2] if isinstance(value, dict) else parts)
+                ):
+                    self._last.append(partial(shape.fill, value, parts))
+                else:
+                    shape.fill(value, parts)
+            if is_open and "fields" in node:
+                fields = self.fields(node["fields"])
+                if is_simple:
+                    layout.fields(value).update(fields)
+                    return
+                for name, item in fields.items():
+                    layout.put(value, name, item)
+
+        def read(node: Node, keep: Keep) -> Any:
+            if shape and shape.make:
+                parts = (
+                    list(map(self.settled, node["items"])) if cls is frozenset else self.items(node["items"])
+                )
+                is_named = "names" in node and hasattr(cls, "_fields")
+                value = (
+                    named_tuple(cls, dict(zip(node["names"], parts, strict=True)))
+                    if is_named
+                    else shape.make(cls, parts)
+                )
+                if "fields" not in node:
+                    return value
+            else:
+                value = blank(cls)
+            made.append(keep(value))
+            self.fill(lambda: fill(value, node))
+            return value
+
+        return read
+
+    def _member(self, cls: Any, node: Node, keep: Keep) -> Any:
+        name = self._renamed.get(node["member"], node["member"])
+        if name in cls.__members__:
+            return cls.__members__[name]
+        if issubclass(cls, Flag):
+            parts = [self._renamed.get(part, part) for part in name.split("|")] if name else []
+            if all(part in cls.__members__ for part in parts):
+                return cls(sum(cls.__members__[part].value for part in parts))
+        raise Gone(f"{cls.__name__}.{name}")
+
+    def _bound(self, node: Node, keep: Keep) -> Any:
+        holder, name = self.value(node["self"]), self._renamed.get(node["name"], node["name"])
+        if type(holder) is Absent:
+            raise Gone(holder._reason, holder._mod)
+        if not has_method(holder, name, self.layouts) or not callable(
+            getattr(holder if isinstance(holder, type) else type(holder), name)
+        ):
+            raise Gone(f"the method {name}")
+        return getattr(holder, name)
+
+    def _closure(self, node: Node, keep: Keep) -> FunctionType:
+        code = self.names.find_code(*self.settled(node["code"]))
+        cells = self.fields(node["cells"])
+        if not all(type(cell) is CellType for cell in cells.values()):
+            raise TypeError("a closure holds something that is not a variable")
+        try:
+            return closure(code, cells, self.fields(node["defaults"]), lambda value: None)
+        except Unresumable as reason:
+            raise Gone(f"{code.code.co_qualname} as it was ({reason})") from None

@@ -1,0 +1,196 @@
+"""Builds the state of a save beside that of the host, and then puts it in its place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from hotcue import Event
+
+from ..errors import HotcueError
+from ..runtime.handle import Handle, Ref
+from ..state.image import reachable
+from ..swap.cast import Merges
+from ..swap.declared import Declared
+from ..swap.helpers import Gain
+from ..swap.instances import Upgrade
+from ..swap.journal import Journal
+from ..swap.merging import Merging
+from ..swap.rehoming import Rehoming
+from ..swap.report import SwapReport
+from . import variables
+from .attachments import Attachments
+from .decoding import Decoder
+from .encoding import Absent
+from .names import Gone
+from .records import CodeRecord, Save, damaged
+from .routines import RoutineReader
+from .scripts import Scripts
+from .store import Kept, Store
+from .writing import code_key
+
+_DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError, RuntimeError)
+
+
+class Loading:
+    def __init__(
+        self,
+        store: Store,
+        save: Save,
+        find_owner: Callable[[Any], Any] | None,
+        lost_scripts: str,
+        renamed: Mapping[str, str],
+    ) -> None:
+        self._store, self._save, self._runtime = store, save, store.library.runtime
+        layouts = store.library.loader.layouts()
+        self._journal, self._kept = Journal(layouts), Kept(code=save.code)
+        self._merging = Merging(Rehoming(self._journal))
+        self._merges = Merges(self._runtime, store.library.declarations)
+        self._decoder = decoder = Decoder(
+            store.names(layouts, renamed), layouts, store.converters, save.shared, renamed
+        )
+        self._routines = RoutineReader(decoder, self._runtime, store.game_sources, self._merging.renewed)
+        self._attachments = Attachments(
+            store.library, decoder, self._journal, save, self._kept, find_owner, renamed
+        )
+        self._scripts = Scripts(decoder, self._attachments, self._routines, self._kept, lost_scripts)
+        self._changed: set[Handle] = set()
+
+    def run(self) -> Any:
+        """Gives what was saved as `extra`."""
+        runtime = self._runtime
+        with runtime:
+            try:
+                extra, events, parts = self._read()
+                self._merge(extra, events, parts)
+                commits = [
+                    part.restore(parts[name]) for name, part in self._store.parts.items() if name in parts
+                ]
+            except BaseException:
+                runtime.support.drop(self._routines.made)
+                self._journal.undo()
+                raise
+            self._commit(events, commits)
+        runtime.observe("hotcue_loaded")
+        return extra
+
+    def _read(self) -> tuple[Any, list[Any], dict[str, Any]]:
+        save, decoder = self._save, self._decoder
+        try:
+            self._attachments.find_behaviors()
+            variables.reset(decoder.names, self._merging)
+            self._attachments.make_handles()
+            self._kept.variables = variables.read(decoder, self._merging, save.variables)
+            self._attachments.fill_handles()
+            extra, events, parts = (
+                decoder.value(save.extra),
+                decoder.value(save.events),
+                decoder.fields(save.parts),
+            )
+            decoder.finish()
+            self._gain_fields()
+            decoder.hash_keys()
+            self._scripts.settle()
+            events = [(ref, event) for ref, event in events if type(event) is not Absent]
+            if not all(
+                isinstance(event, Event) and event.name and (ref is None or type(ref) is Ref)
+                for ref, event in events
+            ):
+                raise TypeError("an event is not one")
+        except _DAMAGE as error:
+            raise damaged(error) from error
+        self._kept.parts = {name: state for name, state in parts.items() if name not in self._store.parts}
+        return extra, events, parts
+
+    def _gain_fields(self) -> None:
+        self._gains: list[tuple[Gain, list[Any]]] = []
+        decoder, instances = self._decoder, {id(layer.instance) for layer in self._attachments.layers()}
+        for name, before in {
+            name: each for code in self._save.code.values() for name, each in code.classes.items()
+        }.items():
+            try:
+                cls = decoder.names.find_class(name)
+            except Gone:
+                continue
+            if values := [value for value in decoder.made.get(cls, ()) if id(value) not in instances]:
+                unsaved = getattr(cls, "__unsaved__", ())
+                gain = Gain(
+                    self._store.library.loader,
+                    cls,
+                    {n: text for n, text in before.items() if n not in unsaved},
+                )
+                for value in values if gain.added else ():
+                    gain.apply(self._journal, value)
+                self._gains.append((gain, values))
+
+    def _merge(self, *others: Any) -> None:
+        rehoming, units = self._merging.rehoming, self._decoder.names.units()
+        modules = [unit.module for unit in units]
+
+        def roots() -> list[Any]:
+            handles = self._attachments.handles
+            scripts = [(script.coro, script.request) for handle in handles for script in handle._scripts]
+            return [*(layer.instance for layer in self._attachments.layers()), *scripts]
+
+        try:
+            for unit in units if rehoming.has_aliases() else ():
+                rehoming.fields(unit.module, unit.variables(""))
+            rehoming.finish()
+            self._upgrade()
+            self._routines.prime()
+            self._merges.migrate(rehoming, lambda: modules)
+        except HotcueError:
+            raise
+        except Exception as error:
+            fault = self._runtime.faults.describe(error)
+            raise HotcueError(
+                f"the save does not fit this code: {fault.cause}", fault.file, fault.line
+            ) from error
+        if any(absent._mod is None for absent in self._decoder.absent):
+            for value, _, _ in reachable([*roots(), *modules, *others], self._journal.layouts):
+                if type(value) is Absent and value._mod is None:
+                    advice = "Put it back, replace the value in Migrate, or give load its new name with renamed={...}."
+                    raise HotcueError(f"this save holds {value._reason} which is gone. {advice}")
+        for gain, values in self._gains:
+            for value in values if gain.lacking else ():
+                gain.check(self._journal, value)
+
+    def _upgrade(self) -> None:
+        report, rehoming = SwapReport([]), self._merging.rehoming
+        for (blueprint, key), layers in self._attachments.by_code.items():
+            version = self._store.library.declarations.of(blueprint)
+            is_same = key == code_key(layers[0].handle.name, version)
+            unsaved = getattr(version.cls, "__unsaved__", ())
+            if not is_same or unsaved:
+                upgrade = Upgrade(_declared(self._save.code[key], unsaved), version, self._merging, report)
+                upgrade.migrates = upgrade.migrates and not is_same
+                self._merges.add(upgrade, layers)
+                for layer in layers:
+                    rehoming.moved(layer.instance)
+                self._changed.update(layer.handle for layer in layers if not is_same)
+        rehoming.finish()
+
+    def _commit(self, events: list[Any], commits: list[Callable[[], object]]) -> None:
+        runtime, save, clock = self._runtime, self._save, self._runtime.clock
+        runtime.replace_all(self._attachments.handles, self._attachments.refs)
+        runtime.dormant = {record.owner: None for _, record in self._kept.handles}
+        for name in save.clock.__struct_fields__:
+            setattr(clock, name, getattr(save.clock, name))
+        runtime.scheduler.now, runtime.seed = clock.time, save.seed
+        runtime.serials = self._attachments.serials()
+        runtime.events.queue[:] = events
+        self._store.kept = self._kept
+        self._scripts.file(runtime)
+        for commit in commits:
+            commit()
+        self._merges.run_new_lines()
+        self._attachments.start(self._changed)
+
+
+def _declared(record: CodeRecord, unsaved: Any) -> Declared:
+    """What is not saved counts as new, and so gets its default or its line of Initialize."""
+    fields = {
+        name: variables.default_from(each) for name, each in record.fields.items() if name not in unsaved
+    }
+    assigned = {name: text for name, text in record.assigned.items() if name not in unsaved}
+    return Declared(fields, record.lines, record.starts, assigned, dict(record.shared))

@@ -1,0 +1,234 @@
+"""How a save names classes, functions and a module's own objects, and finds them again in other code."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator, Mapping
+from enum import Enum
+from functools import cached_property
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from ..code.loader import Loader
+from ..code.units import MODULE, Unit, is_definition, members
+from ..scripts.matching import align
+from ..state.fingerprint import plain_name
+from ..state.shapes import ATOMS, Layouts
+from ..swap.pairing import Coded
+from . import kinds
+
+
+class Gone(Exception):
+    """What a save names is not in the code. `mod` is given where that is because the mod is missing."""
+
+    def __init__(self, what: str, mod: str | None = None) -> None:
+        super().__init__(what)
+        self.mod = mod
+
+
+def unit_name(unit: Unit) -> str:
+    return f"{unit.package.mod.name}/{unit.name}"
+
+
+def is_constant_object(value: Any, layouts: Layouts) -> bool:
+    """Whether it has an identity that state may rely on. Code goes by its own name."""
+    if type(value) in ATOMS or isinstance(value, type | Enum | ModuleType):
+        return False
+    if type(value) is FunctionType:
+        return "<" in value.__qualname__ and layouts.is_mod_class(value) and not is_definition(value, layouts)
+    return not is_definition(value, layouts) and not (
+        type(value) is tuple and ATOMS.issuperset(map(type, value))
+    )
+
+
+def inner_objects(value: Any, layouts: Layouts) -> Iterator[tuple[str, Any]]:
+    layout = layouts[type(value)]
+    if isinstance(value, list | tuple) and layout.shape:
+        yield from ((str(index), item) for index, item in enumerate(value) if type(item) not in ATOMS)
+    elif type(value) is not FunctionType and not (
+        type(value) is dict and ATOMS.issuperset(map(type, value.values()))
+    ):
+        yield from ((key, item) for key, (_, item) in members(value, layouts).items())
+
+
+class Names:
+    def __init__(
+        self, loader: Loader, layouts: Layouts, registered: dict[type, str], renamed: Mapping[str, str]
+    ) -> None:
+        self._loader, self._layouts, self._renamed = loader, layouts, renamed
+        theirs = {
+            cls: f"{suffix}:{cls.__name__}"
+            for suffix, each in loader.languages.items()
+            for cls in each.types()
+        }
+        self._builtin = kinds.builtin_classes() | theirs | registered
+        self.harmless = kinds.harmless_callables()
+        # Saved names of classes that stand for others now: those of behaviors.
+        self.successors: dict[str, type] = {}
+        self._siblings: dict[tuple[int, str], list[Coded]] = {}
+
+    def units(self) -> list[Unit]:
+        return [unit for package in self._loader.packages.values() for unit in package.units.values()]
+
+    def unit(self, name: str) -> Unit:
+        """A module of a mod that is enabled. The same module of another mod will do, since mods get renamed."""
+        mod, _, module = name.partition("/")
+        module = self._renamed.get(module, module)
+        units = [unit for unit in self.units() if unit.name == module]
+        if own := [unit for unit in units if unit.package.mod.name == mod]:
+            return own[0]
+        enabled = next((each for each in self._loader.catalog.mods if each.name == mod), None)
+        top = module.partition(".")[0]
+        if enabled and top in self._loader.catalog.modules(enabled):
+            package = self._loader.locate(top, enabled)
+            try:
+                self._loader.import_unit(package, module)  # type: ignore[arg-type]
+            except ModuleNotFoundError:
+                raise Gone(f"the module {module}") from None
+            except Exception:
+                raise Gone(f"the module {module}", mod) from None
+            return package.units[module]  # type: ignore[union-attr]
+        if units:
+            return units[0]
+        raise Gone(f"the module {module}", None if enabled else mod)
+
+    def home_of(self, cls: Any) -> Unit:
+        return next(unit for unit in self.units() if cls.__module__ == unit.module.__name__)
+
+    def of_class(self, cls: type) -> str | None:
+        if cls in self._builtin:
+            return self._builtin[cls]
+        if self._layouts.is_mod_class(cls):
+            unit = self._loader.unit_of({"__name__": cls.__module__})
+            name = next((name for name, each in unit.classes.items() if each is cls), None) if unit else None
+            return f"{unit_name(unit)}:{name}" if unit and name else None
+        return f"{cls.__module__}:{cls.__qualname__}" if kinds.is_plain_data(cls) else None
+
+    def find_class(self, name: str) -> type:
+        if name in self.successors:
+            return self.successors[name]
+        home, _, qualified = name.rpartition(":")
+        if "/" not in home:
+            found = self._by_name.get(name) or (
+                self._others.get(name) or self._others.get(qualified) if home else None
+            )
+            if found is None:
+                raise Gone(f"the type {name}, which the game has not registered,")
+            return found
+        qualified = self._renamed.get(qualified, qualified)
+        try:
+            units = [self.unit(home)]
+        except Gone as gone:
+            if gone.mod:
+                raise
+            units = []
+        for unit in [
+            *units,
+            *(each for each in self.units() if unit_name(each).startswith(home.partition("/")[0])),
+        ]:
+            found = unit.classes.get(qualified) or vars(unit.module).get(qualified)
+            if isinstance(found, type) and self._layouts.is_mod_class(found):
+                return found
+        raise Gone(f"the class {qualified}")
+
+    @cached_property
+    def _by_name(self) -> dict[str, type]:
+        return {name: cls for cls, name in self._builtin.items()}
+
+    @cached_property
+    def _others(self) -> dict[str, type]:
+        """By full name, and by their own for a game whose module is now `__main__` or no longer is."""
+        found = [cls for cls in kinds.plain_data_classes() if cls.__module__ == plain_name(cls.__module__)]
+        own = {
+            cls.__qualname__: cls
+            for cls in found
+            if not issubclass(cls, tuple) or cls.__module__ == "__main__"
+        }
+        return own | {f"{cls.__module__}:{cls.__qualname__}": cls for cls in reversed(found)}
+
+    def of_function(self, function: Any) -> str | None:
+        """The name of a function that its module or class holds."""
+        unit = self._loader.unit_of({"__name__": getattr(function, "__module__", None)})
+        name = getattr(function, "__qualname__", "")
+        if unit and self._defined(unit, name) is function:
+            return f"{unit_name(unit)}:{name}"
+        for unit in self.units():  # What a decorator has replaced goes by the name that it is under.
+            for scope, defaults in unit.defaults.items():
+                for name, default in defaults.items():
+                    if default.value is function and default.own and self._is_mods(function):
+                        return f"{unit_name(unit)}:{f'{scope}.' * bool(scope)}{name}"
+        return None
+
+    def find_function(self, name: str) -> Any:
+        home, _, qualified = name.rpartition(":")
+        scope, _, last = qualified.rpartition(".")
+        last = self._renamed.get(last, last)
+        holder: Any = self.find_class(f"{home}:{scope}") if scope else self.unit(home).module
+        found = _unbound(inspect.getattr_static(holder, last, None))
+        if not self._is_mods(found):
+            raise Gone(f"the function {qualified}")
+        return found
+
+    def _is_mods(self, function: Any) -> bool:
+        return callable(function) and str(getattr(function, "__module__", "")).startswith(self._loader.prefix)
+
+    def _defined(self, unit: Unit, qualified: str) -> Any:
+        scope, _, name = qualified.rpartition(".")
+        return _unbound(unit.variables(scope).get(name)) if scope == MODULE or scope in unit.classes else None
+
+    def of_code(self, code: CodeType, namespace: dict[str, Any]) -> tuple[str, int, tuple[str, ...]] | None:
+        """Its name, and its place among the texts of all the functions that have that name."""
+        unit, source = self._loader.unit_of(namespace), self._loader.source_of(code)
+        if not (unit and source):
+            return None
+        siblings = self._named(source, unit, code.co_qualname)
+        index = next((index for index, each in enumerate(siblings) if each.code is code), None)
+        texts = tuple(each.text for each in siblings) if "<" in code.co_qualname else ()
+        return None if index is None else (f"{unit_name(unit)}:{code.co_qualname}", index, texts)
+
+    def find_code(self, name: str, index: int, texts: tuple[str, ...]) -> Coded:
+        home, _, qualified = name.rpartition(":")
+        for unit, wanted in self._homes_of(
+            home, [self._renamed.get(part, part) for part in qualified.split(".")]
+        ):
+            if siblings := self._named(unit.source, unit, wanted):
+                found = align(texts, [each.text for each in siblings]).get(index) if texts else -1
+                if found is not None:
+                    return siblings[found]
+        raise Gone(f"the function {qualified}")
+
+    def _homes_of(self, home: str, parts: list[str]) -> Iterator[tuple[Unit, str]]:
+        try:
+            bases = self.find_class(f"{home}:{parts[0]}").__mro__ if parts[1:] else ()
+        except Gone:
+            bases = ()
+        for base in bases:
+            if unit := self._loader.unit_of({"__name__": base.__module__}):
+                yield unit, ".".join([base.__qualname__, *parts[1:]])
+        yield self.unit(home), ".".join(parts)
+
+    def _named(self, source: Any, unit: Unit, qualified: str) -> list[Coded]:
+        key = id(source), qualified
+        if key not in self._siblings:
+            codes = source.codes.values() if source else ()
+            self._siblings[key] = [
+                Coded(code, source, unit) for code in codes if code.co_qualname == qualified
+            ]
+        return self._siblings[key]
+
+    def find_constant(self, home: str, scope: str, name: str, *path: str) -> Any:
+        unit = self.unit(home)
+        name = self._renamed.get(name, name)
+        if scope != MODULE and scope not in unit.classes:
+            cls = self.find_class(f"{home}:{scope}")
+            unit, scope = self.home_of(cls), cls.__qualname__
+        value = unit.variables(scope).get(name) if scope in unit.defaults else None
+        for key in path:
+            value = dict(inner_objects(value, self._layouts)).get(key)
+        if not is_constant_object(value, self._layouts):
+            raise Gone(f"the value {'.'.join((name, *path))}")
+        return value
+
+
+def _unbound(member: Any) -> Any:
+    return member.__func__ if isinstance(member, staticmethod | classmethod) else member

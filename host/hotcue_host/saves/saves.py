@@ -1,0 +1,103 @@
+"""What a game sees of saves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from ..errors import HotcueError
+from ..files import write_atomically
+from ..swap.library import Library
+from ..swap.transaction import no_collections
+from .kinds import Converter
+from .loading import Loading
+from .records import parse, refuse_size
+from .routines import GameSources
+from .store import Part, Store
+from .writing import Writing
+
+# A larger save is for no one to read, and indenting would double it.
+_INDENTED_BELOW = 2**20
+
+
+class Saves:
+    def __init__(self, library: Library, make_world: Callable[[], object]) -> None:
+        self._store = Store(library, GameSources(library.runtime))
+        self._make_world = make_world
+        # For owners that are not values: what gives a key for one, and what gives the owner for a key.
+        self.key: Callable[[Any], Any] | None = None
+        self.owners: Callable[[Any], Any] | Mapping[Any, Any] | None = None
+
+    def register(
+        self,
+        cls: type,
+        name: str | None = None,
+        to_plain: Callable[[Any], Any] | None = None,
+        from_plain: Callable[[Any], Any] | None = None,
+    ) -> None:
+        """Let a type of the game's be saved: through two functions, or without them by its attributes."""
+        if (to_plain is None) != (from_plain is None):
+            raise TypeError("give both to_plain and from_plain, or neither")
+        if to_plain and from_plain:
+            self._store.converters[cls] = Converter(name or cls.__qualname__, to_plain, from_plain)
+        else:
+            self._store.classes[cls] = f"game:{name or cls.__qualname__}"
+
+    def part(
+        self, name: str, dump: Callable[[], Any], restore: Callable[[Any], Callable[[], object]]
+    ) -> None:
+        """Add state to every save. `restore(state)` checks it, and returns what puts it in place."""
+        self._store.parts[name] = Part(dump, restore)
+
+    def snapshot(self, *, key: Callable[[Any], Any] | None = None, extra: Any = None) -> bytes:
+        self._refuse_inside_frame("save")
+        with no_collections():
+            try:
+                data = msgspec.json.encode(Writing(self._store, key or self.key, careful=False).save(extra))
+            except ValueError:  # Half of a surrogate pair, or an integer of thousands of digits.
+                data = msgspec.json.encode(Writing(self._store, key or self.key, careful=True).save(extra))
+        refuse_size(len(data))
+        return data
+
+    def save(self, path: Path, **options: Any) -> None:
+        data = self.snapshot(**options)
+        write_atomically(
+            path, msgspec.json.format(data, indent=1) + b"\n" if len(data) < _INDENTED_BELOW else data
+        )
+
+    def restore(
+        self,
+        snapshot: bytes | str,
+        *,
+        owners: Callable[[Any], Any] | Mapping[Any, Any] | None = None,
+        lost_scripts: Literal["fail", "restart", "drop"] = "fail",
+        renamed: Mapping[str, str] | None = None,
+    ) -> Any:
+        """Gives what was saved as `extra`."""
+        self._refuse_inside_frame("load")
+        if lost_scripts not in ("fail", "restart", "drop"):
+            raise ValueError(f'lost_scripts is "fail", "restart" or "drop", not {lost_scripts!r}')
+        find = self.owners if owners is None else owners
+        with no_collections():
+            save = parse(snapshot, self._store.library.catalog.game)
+            if "world" in save.parts:
+                self._make_world()
+            find = find.__getitem__ if isinstance(find, Mapping) else find
+            return Loading(self._store, save, find, lost_scripts, renamed or {}).run()
+
+    def load(self, path: Path, **options: Any) -> Any:
+        try:
+            refuse_size(path.stat().st_size)
+            return self.restore(path.read_bytes(), **options)
+        except HotcueError as error:
+            error.file = error.file or str(path)
+            raise
+
+    def _refuse_inside_frame(self, call: str) -> None:
+        if self._store.library.runtime.depth:
+            raise HotcueError(
+                f"a behavior is running. Note the wish, and {call} after host.tick has returned."
+            )

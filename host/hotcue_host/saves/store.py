@@ -1,0 +1,46 @@
+"""What lasts from one save or load to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..runtime.handle import Handle
+from ..state.shapes import Layouts
+from ..swap.library import Library
+from .kinds import Converter
+from .names import Names
+from .records import CodeRecord, HandleRecord, LayerRecord, VariableRecord
+from .routines import GameSources
+
+
+class Part(NamedTuple):
+    dump: Callable[[], Any]
+    restore: Callable[[Any], Callable[[], object]]
+
+
+@dataclass
+class Kept:
+    """What the last load had no mod for, decoded as far as it could be. Every save writes it back."""
+
+    handles: list[tuple[str, HandleRecord]] = field(default_factory=list)
+    # The wrappers of a live handle, and their scripts.
+    layers: dict[Handle, list[LayerRecord]] = field(default_factory=dict)
+    scripts: dict[Handle, list[Any]] = field(default_factory=dict)
+    variables: dict[str, dict[str, dict[str, VariableRecord]]] = field(default_factory=dict)
+    parts: dict[str, Any] = field(default_factory=dict)
+    code: dict[str, CodeRecord] = field(default_factory=dict)
+
+
+@dataclass
+class Store:
+    library: Library
+    game_sources: GameSources
+    converters: dict[type, Converter] = field(default_factory=dict)
+    classes: dict[type, str] = field(default_factory=dict)
+    parts: dict[str, Part] = field(default_factory=dict)
+    kept: Kept = field(default_factory=Kept)
+
+    def names(self, layouts: Layouts, renamed: Mapping[str, str]) -> Names:
+        return Names(self.library.loader, layouts, self.classes, renamed)

@@ -1,0 +1,231 @@
+"""Takes down the state of a host."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from types import FunctionType
+from typing import Any
+
+from hotcue import GameAPI
+
+from ..code.units import cells_of
+from ..errors import HotcueError
+from ..runtime.behavior import Behavior
+from ..runtime.faults import name_of
+from ..runtime.handle import GONE, Handle, Inner, Layer, Ref
+from ..runtime.script import Script
+from ..runtime.services import Log
+from ..state.fingerprint import digest, fingerprint
+from ..state.shapes import ATOMS
+from ..swap.declared import Version
+from ..swap.helpers import declared_fields
+from . import variables
+from .encoding import Encoder, Node, Unsavable
+from .records import (
+    FORMAT,
+    VERSION,
+    ClockRecord,
+    CodeRecord,
+    HandleRecord,
+    LayerRecord,
+    Save,
+    convert_handle,
+    convert_layer,
+)
+from .routines import RoutineWriter
+from .store import Store
+
+
+class Writing:
+    def __init__(self, store: Store, key: Callable[[Any], Any] | None, careful: bool) -> None:
+        self._store, self._runtime, self._key = store, store.library.runtime, key
+        self._layouts = store.library.loader.layouts()
+        self._names = store.names(self._layouts, {})
+        self._encoder = encoder = Encoder(self._names, self._layouts, store.converters, careful)
+        self._code: dict[str, CodeRecord] = {}
+        self._keys: dict[Any, Any] = {}
+        self._local: dict[int, Layer] = {}
+        encoder.last_resort = self._of_the_game
+        encoder.writers |= {
+            Ref: self._ref,
+            Script: self._script,
+            Handle: lambda handle: {"$": "handle", "of": _key(handle)},
+            Log: lambda log: {"$": "log", "of": list(log.names)},
+            Inner: self._inner,
+        }
+        RoutineWriter(encoder, store.game_sources)
+
+    def save(self, extra: Any) -> Save:
+        runtime, encoder, kept, clock = self._runtime, self._encoder, self._store.kept, self._runtime.clock
+        order = [handle for ref in runtime.owners.held() for handle in ref._handles]
+        self._turns = {handle: turn for turn, handle in enumerate(order)}
+        encoder.known |= {id(handle.api): {"$": "api", "of": _key(handle)} for handle in order}
+        versions = {behavior: self._versions(behavior) for behavior in runtime.ordered if behavior.handles}
+        where = ""
+        try:
+            modules = variables.write(encoder)
+            modules |= {
+                home: variables.convert(each, encoder.value)
+                for home, each in kept.variables.items()
+                if home not in modules
+            }
+            behaviors = {
+                each.name: [self._handle(h, codes) for h in each.handles] for each, codes in versions.items()
+            }
+            for name, record in kept.handles:
+                if record.owner in runtime.dormant and record.owner:
+                    record = convert_handle(record, encoder.value)
+                    record.owner = encoder.value(record.owner._owner)
+                    behaviors.setdefault(name, []).append(record)
+                    self._code |= {layer.code: kept.code[layer.code] for layer in record.layers}
+            where = "the queued events"
+            events = encoder.value([[ref, event] for ref, event in runtime.events.queue])
+            where = ""
+            parts = encoder.fields(
+                kept.parts | {name: part.dump() for name, part in self._store.parts.items()}, "{}"
+            )
+            extra = encoder.fields({"extra": extra}, "{}")["extra"]
+            where = "a value that is nested deeply: "
+            shared = encoder.finish()
+        except Unsavable as error:
+            path = "".join(reversed(error.path))
+            raise HotcueError(
+                f"{where}{path} is {error}. It cannot be saved, and nothing was written."
+            ) from None
+        time = ClockRecord(clock.time, clock.frame, clock.dt, clock.unspent, clock.rounding)
+        game = self._store.library.catalog.game
+        return Save(
+            FORMAT, VERSION, game, runtime.seed, time, runtime.serials, behaviors, modules, events, parts, extra,
+            self._code, shared,
+        )  # fmt: skip
+
+    def _versions(self, behavior: Behavior) -> list[str]:
+        handles, keys = [handle for handle in behavior.handles if handle.layers], []
+        for place, blueprint in enumerate(behavior.blueprints if handles else ()):
+            version = self._store.library.declarations.of(blueprint)
+            version.mark(handle.layers[place] for handle in handles)
+            keys.append(code_key(behavior.name, version))
+            self._code[keys[-1]] = self._code_record(version)
+            if "<locals>" in version.cls.__qualname__:
+                self._local |= {id(handle.layers[place].instance): handle.layers[place] for handle in handles}
+        return keys
+
+    def _code_record(self, version: Version) -> CodeRecord:
+        declared, loader = version.declared, self._store.library.loader
+        units = [unit for package in loader.in_use([version.blueprint]) for unit in package.units.values()]
+        for unit in units:
+            unit.constructors = unit.constructors or {
+                cls: declared_fields(loader, cls) for cls in unit.classes.values()
+            }
+        return CodeRecord(
+            version.blueprint.provider.mod.name,
+            self._names.of_class(version.cls) or "",
+            {name: variables.default_record(default) for name, default in declared.fields.items()},
+            declared.lines,
+            declared.starts,
+            declared.assigned,
+            {
+                n: v
+                for n, v in declared.shared.items()
+                if type(v) is str or fingerprint(v, self._layouts) is v
+            },
+            {
+                str(self._names.of_class(cls)): fields
+                for unit in units
+                for cls, fields in unit.constructors.items()
+            },
+        )
+
+    def _handle(self, handle: Handle, codes: list[str]) -> HandleRecord:
+        value, kept, what = self._encoder.value, self._store.kept, "its owner"
+        try:
+            record = HandleRecord(value(handle.ref._owner), handle.serial, self._turns[handle], [])
+            what = "self"
+            instances = [value(layer.instance) for layer in handle.layers]
+            what = "a script"
+            if handle._scripts or handle in kept.scripts:
+                record.scripts = value([*handle._scripts, *kept.scripts.get(handle, ())])
+            for layer, code, instance in zip(handle.layers, codes, instances, strict=False):
+                marks = sorted(layer.marks)
+                record.layers.append(
+                    LayerRecord(code, instance, marks, layer.phase, value(layer.past), value(layer.script))
+                )
+            what = "its parameters"
+            record.params = value(handle.params) if handle.params else None
+        except Unsavable as error:
+            error.path.append(f"{handle.name} on {name_of(handle.owner)}: {what}")
+            if what == "its owner":
+                error.args = (f"{error}. Give save a key= that names each owner",)
+            raise
+        for spare in kept.layers.get(handle, ()):
+            record.layers.append(convert_layer(spare, value))
+            self._code[spare.code] = kept.code[spare.code]
+        record.random, record.lead = value(handle._random), handle.ref._lead
+        record.suspended, record.parked, record.frozen_at = handle.suspended, handle.parked, handle.frozen_at
+        return record
+
+    def _ref(self, ref: Ref) -> Node:
+        return {"$": "ref"} if ref._owner is GONE else {"$": "ref", "owner": self._encoder.value(ref._owner)}
+
+    def _inner(self, inner: Inner) -> Node:
+        layer = inner._wrapper
+        return {"$": "inner", "of": _key(layer.handle), "mod": layer.blueprint.provider.mod.name}
+
+    @cached_property
+    def _queued(self) -> tuple[dict[Script, int], dict[Script, int]]:
+        queues = self._runtime.scheduler.queues
+        first = [
+            *queues.ready,
+            *queues.each_frame,
+            *(s for bucket in queues.buckets.values() for s in bucket),
+        ]
+        waiting = [script for scripts in queues.waiting.values() for script in scripts]
+        return {s: turn for turn, s in enumerate(first)}, {s: turn for turn, s in enumerate(waiting)}
+
+    def _script(self, script: Script) -> Node:
+        fields = {"of": _key(script.handle), "result": script.result}
+        if not script.done:
+            fields |= {
+                "runs": script.coro,
+                "request": script.request,
+                "due": script.due,
+                "parent": script.parent,
+            }
+            fields["turns"] = [turns.get(script, 0) for turns in self._queued]
+        return {"$": "script"} | self._encoder.fields(fields, "")
+
+    def _of_the_game(self, value: Any) -> Node | None:
+        """Owners, the APIs of behaviors that have ended, and instances of a class made in CreateInstance."""
+        if isinstance(value, GameAPI) and hasattr(value, "_hotcue"):
+            return {"$": "api", "of": _key(value._hotcue)}
+        if layer := self._local.get(id(value)):
+            methods = [each for each in vars(type(value)).values() if type(each) is FunctionType]
+            cells = {
+                name: cell for each in methods for name, cell in cells_of(each).items() if name != "__class__"
+            }
+            node = self._inner_of(layer) | {"cells": self._encoder.fields(cells, "'s {}")}
+            return node | {"fields": self._encoder.fields(self._layouts[type(value)].fields(value))}
+        if self._key and type(value) in self._owner_classes:
+            key = self._key(value)
+            if self._keys.setdefault(digest(repr(key)), value) is not value:
+                raise Unsavable(f"an owner whose key, {key!r}, another has too")
+            if key is not None and type(key) in ATOMS | {tuple}:
+                return {"$": "owner", "key": self._encoder.value(key)}
+            raise Unsavable(f"an owner whose key is {key!r}, and not a number, a string or a tuple")
+        return None
+
+    def _inner_of(self, layer: Layer) -> Node:
+        return {"$": "instance", "of": _key(layer.handle), "mod": layer.blueprint.provider.mod.name}
+
+    @cached_property
+    def _owner_classes(self) -> set[type]:
+        return {type(ref._owner) for ref in self._runtime.owners.all()}
+
+
+def code_key(behavior: str, version: Version) -> str:
+    return f"{behavior} of {version.blueprint.provider.mod.name} {version.digest}"
+
+
+def _key(handle: Handle) -> list[Any]:
+    return [handle.behavior.name, handle.serial]

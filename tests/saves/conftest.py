@@ -1,0 +1,1 @@
+from tests.core.conftest import rig  # noqa: F401
