@@ -89,6 +89,7 @@ CASES = r"""
 {sprint {has_substr "lantern" tern} {strlen "abc"} {symbol "x"}} => 13x
 {set [hp] 3} {++ [hp]} {set $name hp} {+ [hp] [$name]} => 8
 {set [bag] (1 2)} {set [bag 0] 9} {set [odd-name] 1} {+ [bag 0] [odd-name]} => 10
+{new Object a} {new Object b} {sprint {with a $this} {with b {with a 1} $this}} => ab
 {new Object lamp (lit 0)} {with lamp {set [lit] 1}} {lamp lit} => 1
 {func lit () [lit]} {new Object lamp (lit 4) (ask {lit})} {lamp ask} => 4
 {class Box (n 1) (Initialize {*= [n] 2})} {new Box b (n 4) (m 3)} {sprint {b get n} {b has m}} => 81

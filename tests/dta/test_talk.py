@@ -1,4 +1,4 @@
-"""The examples of Eric Malafeew's talk "Data-Driven Programming Made Easy", in its order, with other values."""
+"""The examples of Eric Malafeew's talk "Data-Driven Programming Made Easy", with other values."""
 
 import pytest
 

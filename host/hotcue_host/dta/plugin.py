@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +28,12 @@ def hotcue_languages() -> list[Language]:
 
         return explain(error)
 
-    return [Language(".dta", translate, explain)]
+    def types() -> Iterable[type]:
+        from .values import SAVED
+
+        return SAVED
+
+    return [Language(".dta", translate, explain, types)]
 
 
 @hookimpl
@@ -58,4 +63,8 @@ def hotcue_console(host: Any) -> dict[str, Callable[[str], object]]:
 
         return Console(host)
 
-    return {"{": lambda line: console().run(line)}
+    def run(line: str) -> object:
+        """Run DTA, such as {guard get speed} or {game emit alarm}."""
+        return console().run(line)
+
+    return {"{": run}

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from hotcue import Action, Event, Ref, Script
 
 from .failures import ScriptError, nearest, no_member
-from .nodes import Array
+from .nodes import Array, Command, Property, Variable
 from .writer import brief
 
 LIFECYCLE = ("Initialize", "Run", "OnEvent", "Shutdown", "Migrate")
@@ -76,6 +76,9 @@ class Progress(Action[float]):
     def skip(self) -> bool:
         self.result, self.done = self.end, True
         return True
+
+
+SAVED = (Array, Command, Property, Variable, Keyword, Object, Task, Progress)
 
 
 def identifier(name: str) -> str:

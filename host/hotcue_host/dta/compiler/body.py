@@ -81,6 +81,7 @@ class Body:
         # What was just assigned to variables. A call, a loop or the end of a branch makes it unknown.
         self.kinds: dict[str, Kind] = {}
         self._globals: set[str] = set()
+        self._kept: set[str] = set()
         self._indent = self._temps = self._depth = 0
 
     # Statements
@@ -113,11 +114,13 @@ class Body:
         """Each in turn, giving the last one's value if that is `used`."""
         for item in items[: len(items) - used]:
             # Numbering anew for each keeps a statement's text the same when others are edited.
-            temps, outer, self.at = self._temps, self.at, item[1]
+            temps, kept, outer, self.at, self._kept = self._temps, self._kept, self.at, item[1], set()
             value = self.raw(*item, used=False)
             if not value.fixed and not value.text.isidentifier():
                 self.emit(value.text)
-            self._temps, self.at = temps, outer
+            if self.in_task and self._kept:  # They may hold what a save cannot.
+                self.emit(f"{' = '.join(sorted(self._kept))} = None")
+            self._temps, self._kept, self.at = temps, kept, outer
         return self.value(*items[-1]) if used and items else ZERO
 
     def function(self, header: str) -> Lines:
@@ -136,6 +139,7 @@ class Body:
         if value.fixed and not name:
             return value
         self.emit(f"{(name := name or self.temp())} = {value.text}")
+        self._kept.add(name)
         return Value(name, value.kind, fixed=True)
 
     def twice(self, value: Value) -> tuple[str, str]:

@@ -68,21 +68,19 @@ def switch(body: Body, command: Command, used: bool) -> Value:
 def _first_of(
     body: Body, command: Command, start: int, used: bool, test: Callable[[Any, Place], Value]
 ) -> Value:
-    """Run the first clause that applies. A flag keeps the code flat, however many clauses there are."""
+    """Run the first clause that applies. A loop that runs once keeps the code flat, and needs no flag."""
     result = body.keep(Value("None"), body.temp()) if used else ZERO
-    pending = body.keep(Value("True")).text
-    for clause, at in placed(command, start):
-        if type(clause) is Array and not clause.items:
-            raise HotcueError(f"a clause of {command[0]} is (test command ...), not ()", *at)
-        always = type(clause) is not Array or clause[0] == "default"
-        with (
-            body.block(f"if {pending}"),
-            body.block(f"if {True if always else test(*placed(clause)[0]).text}"),
-        ):
-            body.emit(f"{pending} = False")
-            value = body.run(placed(clause, 1) if type(clause) is Array else [(clause, at)], used)
-            if used:
-                body.keep(value, result.text)
+    with body.block("while True"):
+        for clause, at in placed(command, start):
+            if type(clause) is Array and not clause.items:
+                raise HotcueError(f"a clause of {command[0]} is (test command ...), not ()", *at)
+            always = type(clause) is not Array or clause[0] == "default"
+            with body.block(f"if {True if always else test(*placed(clause)[0]).text}"):
+                value = body.run(placed(clause, 1) if type(clause) is Array else [(clause, at)], used)
+                if used:
+                    body.keep(value, result.text)
+                body.emit("break")
+        body.emit("break")
     return result
 
 
@@ -103,10 +101,12 @@ def do(body: Body, command: Command, used: bool) -> Value:
 @form("with", 1)
 def with_object(body: Body, command: Command, used: bool) -> Value:
     target, *rest = placed(command, 1)
-    outer, body.this = body.this, body.keep(Value(f"__dta__.this({body.value(*target).text})")).text
+    outer, inner = body.this, f"with_{body.this}"
+    body.emit(f"{inner} = __dta__.this({body.value(*target).text})")
+    body.this = inner
     value = body.run(rest, used)
     body.this = outer
-    return value
+    return body.keep(value, body.temp()) if used else ZERO
 
 
 @form("while", 1)
