@@ -1,12 +1,14 @@
-"""Reading inherited values, and spawning, beside esper and tcod-ecs."""
+"""Reading inherited values and spawning, beside esper and tcod-ecs; saving, beside pickle."""
 
 from __future__ import annotations
 
 import gc
+import pickle
 import tracemalloc
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 
 import esper
@@ -43,6 +45,7 @@ def rows() -> Iterable[Row]:
                 prototype = prototype.instantiate()
             yield from spawns(host.world, prototype)
             yield reads(host.world, prototype)
+        yield saves(folder)
 
 
 def reads(world, prototype) -> Row:
@@ -91,6 +94,29 @@ def spawns(world, prototype) -> Iterable[Row]:
     yield Row(
         "Memory of an entity with x and y", "B", {"hotcue": size(x=1.0, y=2.0), "target": 300}, {"target": 1}
     )
+
+
+def saves(folder: str) -> Row:
+    """Each load replaces a world that is as full as the one saved, as a quick-load does."""
+    with Host("benchmark", lambda owner: GameAPI(), data=[folder], watch=False) as host:
+        world, random = host.world, Random(0)
+        for n in range(COUNT):
+            place = {"x": random.uniform(0, 1000), "y": random.uniform(0, 1000)}
+            world.spawn(
+                f"level{n % 5}", **place, hp=random.randrange(100), name=f"actor {n}", awake=n % 3 == 0
+            )
+
+        def plain() -> dict:
+            return {entity.id: {"prototype": entity.prototype, **vars(entity)} for entity in world}
+
+        kept = {"state": plain()}
+        contenders = {
+            "hotcue": lambda: host.restore(host.snapshot()),
+            "pickle": lambda: kept.update(state=pickle.loads(pickle.dumps(kept["state"], 5))),
+        }
+        checksums = {"hotcue": lambda: repr(plain()), "pickle": lambda: repr(kept["state"])}
+        figures = side_by_side(contenders, 10**6, checksums=checksums)
+    return Row("Save and load 10,000 entities", "ms", figures, {"pickle": 2})
 
 
 def size(**values) -> float:

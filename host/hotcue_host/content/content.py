@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..data import Database, Root, Tuning
+from ..data import Database, Frozen, Root, Tuning
 from ..errors import HotcueError
 from ..hooks import hookimpl
 from .tunables import Tunables
@@ -36,6 +36,9 @@ class Content:
         self._tunables = Tunables(host, self.tuning)
         host.extensions.register(self._tunables)
         host.extensions.register(self)
+        host.saves.register(Frozen, "table", dict, Frozen)
+        host.saves.register(Database, "data", lambda _: None, lambda _: self.data)
+        host.saves.register(Tuning, "tuning", lambda _: None, lambda _: self.tuning)
 
     @cached_property
     def world(self) -> World:

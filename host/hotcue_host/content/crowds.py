@@ -58,23 +58,23 @@ class Crowds:
         self.given: dict[str, Parameters] = {}
 
     def handle(self, name: str) -> Handle | None:
-        crowd = self._world.crowds.get(name)
-        return None if crowd is None else next((h for h in self._host.handles(crowd) if h.name == name), None)
+        return next(iter(self._host.handles(self._world.any_crowd(name))), None)
 
     def review(self, name: str, reason: str) -> None:
         shapes, handle = self._world.inheritance.shapes_in(name), self.handle(name)
         if not shapes:
-            self.given.pop(name, None)
+            if self._host.ref(self._world.any_crowd(name)) not in self._host.runtime.dormant:
+                self.given.pop(name, None)
             if handle:
                 handle.detach(reason)
             return
         parameters = self._agreed(name, [shape.recipe for shape in shapes])
         old, self.given[name] = self.given.get(name), parameters
-        if old is None:
-            host = self._host
-            host.call(host.runtime.attach, self._world.crowd(name), host.library.get(name), dict(parameters))
-        elif handle:
-            self._give(handle, old, parameters)
+        if handle:
+            self._give(handle, old or {}, parameters)
+        elif old is None:
+            crowd, behavior = self._world.crowd(name), self._host.library.get(name)
+            self._world.stage.call(self._host.runtime.attach, crowd, behavior, dict(parameters))
 
     def _agreed(self, name: str, recipes: list[Any]) -> Parameters:
         agreed: dict[str, Any] = {}
@@ -96,7 +96,7 @@ class Crowds:
                 if isinstance(owner := handle.owner, Entity) and not handle.ended:
                     values = {name: value for name, value in handle.params.items() if name in (columns or ())}
                     handle.detach()
-                    self._host.call(self.attach, owner, behavior.name, values)
+                    self._world.stage.call(self.attach, owner, behavior.name, values)
 
     @hookimpl
     def hotcue_detached(self, handle: Handle) -> None:
@@ -134,7 +134,7 @@ class Crowds:
     def clear(self, keep: Iterable[Any], reason: str) -> None:
         keep = list(map(_unwrapped, keep))
         for name in list(self.given):
-            if not any(item is self._world.crowd(name) or item is self.handle(name) for item in keep):
+            if not any(item is self._world.any_crowd(name) or item is self.handle(name) for item in keep):
                 members = [item.owner for item in keep if isinstance(item, Membership) and item.name == name]
                 members += [item for item in keep if isinstance(item, Entity)]
                 self._world.disband(name, members, reason)

@@ -11,6 +11,7 @@ from ..errors import HotcueError
 from ..world import Entity, Stage, World
 from ..world.stage import Behaviors
 from .crowds import Crowds
+from .saving import WorldSaving
 from .tunables import Tunables
 from .vetting import bad_parameters, batch_columns
 
@@ -23,13 +24,14 @@ class HostStage(Stage):
     def __init__(self, host: Host, data: Database, tunables: Tunables) -> None:
         self._host, self._runtime, self._tunables = host, host.runtime, tunables
         self.world = World(data, self)
-        self._crowds = Crowds(host, self.world, self.give)
+        self.crowds = Crowds(host, self.world, self.give)
         #: By behavior and entity, the serial of the instance from data. The game may attach others.
-        self._serials: dict[str, dict[int, int]] = {}
+        self.serials: dict[str, dict[int, int]] = {}
         #: The columns of each batch behavior, as the world was last told them.
         self._columns: dict[str, Mapping[str, Any]] = {}
-        host.routes.append(self._crowds)
-        host.extensions.register(self._crowds)
+        host.routes.append(self.crowds)
+        host.extensions.register(self.crowds)
+        host.extensions.register(WorldSaving(host, self))
 
     def is_loaded(self, behavior: str) -> bool:
         return self._host.factory(behavior) is not None
@@ -57,21 +59,21 @@ class HostStage(Stage):
     def code_changed(self) -> None:
         self._columns = {}
         self.world.inheritance.refresh(self.world.shapes.values())
-        self._crowds.gather()
+        self.crowds.gather()
 
     def rebind(self, entity: Entity, old: Behaviors, new: Behaviors) -> None:
         for name in old:
             if name not in new:
-                self._host.call(self._detach, entity, name)
+                self.call(self._detach, entity, name)
             elif old[name] != new[name] and (handle := self._handle(entity, name)):
                 self.give(handle, old[name], new[name])
         for name in new:
             if name not in old:
-                self._host.call(self._attach, entity, name)
+                self.call(self._attach, entity, name)
 
     def _attach(self, entity: Entity, name: str) -> None:
         # An Initialize before this one may have destroyed the entity, or changed its traits.
-        serials = self._serials.setdefault(name, {})
+        serials = self.serials.setdefault(name, {})
         if entity and name in entity._shape.behaviors and entity._id not in serials:
             serials[entity._id] = self._runtime.serials.get(name, 0)
             self._runtime.attach(entity, self._host.library.get(name), dict(entity._shape.behaviors[name]))
@@ -80,31 +82,34 @@ class HostStage(Stage):
         if name not in entity._shape.behaviors:
             if handle := self._handle(entity, name):
                 handle.detach()
-            self._serials.get(name, {}).pop(entity._id, None)
+            # An instance that a load had no code for waits in the next save, and must not get a twin.
+            if handle or self._host.ref(entity) not in self._runtime.dormant:
+                self.serials.get(name, {}).pop(entity._id, None)
 
     def _handle(self, entity: Entity, name: str) -> Handle | None:
-        serial = self._serials.get(name, {}).get(entity._id)
+        serial = self.serials.get(name, {}).get(entity._id)
         return next((h for h in self._host.handles(entity) if (h.name, h.serial) == (name, serial)), None)
 
     def give(self, handle: Handle, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
         """Change the parameters that differ. The rest of the instance's state stays."""
         for field in sorted(differences(old, new)):
             if field in new:
-                self._host.call(handle.set, field, new[field])
+                self.call(handle.set, field, new[field])
             else:
-                self._host.call(handle.unset, field)
+                self.call(handle.unset, field)
                 self._tunables.tune(handle, [field])
 
     def release(self, entity: Entity, reason: str) -> None:
         for name in entity._shape.behaviors:
-            self._serials.get(name, {}).pop(entity._id, None)
+            self.serials.get(name, {}).pop(entity._id, None)
         self._runtime.detach(self._host.handles(entity), reason)
 
     def review_crowd(self, behavior: str, reason: str) -> None:
-        self._crowds.review(behavior, reason)
+        self.crowds.review(behavior, reason)
 
     def call(self, function: Callable[..., object], *args: Any) -> object:
-        return self._host.call(function, *args)
+        with self._runtime:  # `host.call` would look through every instance for one to blame.
+            return self._runtime.guard(None, function, *args)
 
     def report(self, error: HotcueError) -> None:
         self._host.report(error)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from ..data import Tuning
+from ..data import Key, Tuning
 from ..data.values import differences
 from ..errors import HotcueError
 from ..hooks import hookimpl
@@ -24,8 +24,11 @@ class Tunables:
         self._host, self._tuning = host, tuning
         #: For each behavior that has been attached, what its instances have been given.
         self._given: dict[str, dict[str, Any]] = {}
+        #: Those that have ever been tuned, of which a swap would keep the value as if play had set it.
         self._constants: set[tuple[str, str]] = set()
         self._reported: set[str] = set()
+        self._loaded: tuple[Key | None, dict[str, dict[str, Any]]] = None, {}
+        host.saves.part("tuning", self._dump, self._restore)
         tuning.subscribe(self._tuning_changed)
         self._follow({handle.name for handle in host.handles()})
 
@@ -37,6 +40,29 @@ class Tunables:
 
     @hookimpl
     def hotcue_swapped(self) -> None:
+        self._follow(self._given)
+
+    def _dump(self) -> dict[str, Any]:
+        return {
+            "level": self._tuning.level,
+            "given": {name: each for name, each in self._given.items() if each},
+        }
+
+    def _restore(self, state: Any) -> Callable[[], object]:
+        try:
+            level = state["level"] and (str(state["level"][0]), str(state["level"][1]))
+            given = {str(name): dict(values) for name, values in state["given"].items()}
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise HotcueError(f"the saved tuning is damaged ({error!r})") from error
+        return lambda: setattr(self, "_loaded", (level, given))
+
+    @hookimpl
+    def hotcue_loaded(self) -> None:
+        """The instances hold what the store gave them then. What it has changed since counts as an edit."""
+        (level, given), self._loaded, self._given = self._loaded, (None, {}), {}
+        if level != self._tuning.level:
+            self._tuning.set_level(level if level and level in self._host.data else None)
+        self._given = {name: given.get(name, {}) for name in self._host.library.behaviors}
         self._follow(self._given)
 
     def tune(self, handle: Handle, fields: Iterable[str]) -> None:
@@ -71,6 +97,7 @@ class Tunables:
             changed, self._given[name] = differences(self._given.get(name, {}), new), new
             for handle in list(host.library.get(name).handles) if changed else ():
                 self.tune(handle, changed)
+            self._constants.update((name, field) for field in changed)
             self._set_constants(name, new)
             for error in misspelt_tuning(host, tuning, name):
                 if str(error) not in self._reported:
@@ -83,6 +110,5 @@ class Tunables:
             modules = {unit.name: unit.module for package in packages for unit in package.units.values()}
             for name, tunable in blueprint.tunables():
                 module, _, constant = name.rpartition(".")
-                if module and (constant in values or (behavior, name) in self._constants):
-                    self._constants.add((behavior, name))
+                if module and (behavior, constant) in self._constants:
                     setattr(modules[module], constant, values.get(constant, tunable.default))

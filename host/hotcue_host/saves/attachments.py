@@ -95,12 +95,6 @@ class Attachments:
                 handle = Handle(self._runtime, behavior, ref, record.serial, {})
                 self._by_key[name, record.serial] = handle, record
                 self.handles.append(handle)
-                try:
-                    self._runtime.bind_api(handle)
-                except Exception as error:
-                    raise HotcueError(
-                        f"the game's api factory failed for the owner {ref._owner!r}: {error!r}"
-                    ) from error
                 codes = tuple([layer.code for layer in record.layers])
                 if codes not in pairs:
                     pairs[codes] = self._pairs(codes, behavior)
@@ -109,8 +103,19 @@ class Attachments:
                         Layer(handle, blueprint, handle.layers[-1] if handle.layers else None)
                     )
 
+    def _bind_api(self, handle: Handle) -> None:
+        """As late as can be, since the factory may read an owner that is itself being loaded."""
+        try:
+            if handle.api is None:
+                self._runtime.bind_api(handle)
+        except Exception as error:
+            cause = f"the game's api factory failed for the owner {handle.owner!r}: {error!r}"
+            raise HotcueError(cause) from error
+
     def fill_handles(self) -> None:
         value = self._decoder.value
+        for handle in self.handles:
+            self._bind_api(handle)
         for handle, record in self._by_key.values():
             handle.suspended, handle.parked, handle.frozen_at = (
                 record.suspended,
@@ -193,6 +198,7 @@ class Attachments:
         if handle.ended:
             handle.api = GameAPI()
             handle.api._hotcue = handle
+        self._bind_api(handle)
         return handle.api
 
     def _layer(self, node: Node) -> Layer:

@@ -55,6 +55,7 @@ class Loading:
         )
         self._scripts = Scripts(decoder, self._attachments, self._routines, self._kept, lost_scripts)
         self._changed: set[Handle] = set()
+        self._early: list[Any] = []
 
     def run(self) -> Any:
         """Gives what was saved as `extra`."""
@@ -62,7 +63,7 @@ class Loading:
         with runtime:
             try:
                 extra, events, parts = self._read()
-                self._merge(extra, events, parts)
+                self._merge(extra, events, parts, self._early)
                 commits = [
                     part.restore(parts[name]) for name, part in self._store.parts.items() if name in parts
                 ]
@@ -81,11 +82,12 @@ class Loading:
             variables.reset(decoder.names, self._merging)
             self._attachments.make_handles()
             self._kept.variables = variables.read(decoder, self._merging, save.variables)
+            late = {name: node for name, node in save.parts.items() if not self._put_early(name, node)}
             self._attachments.fill_handles()
             extra, events, parts = (
                 decoder.value(save.extra),
                 decoder.value(save.events),
-                decoder.fields(save.parts),
+                decoder.fields(late),
             )
             decoder.finish()
             self._gain_fields()
@@ -101,6 +103,16 @@ class Loading:
             raise damaged(error) from error
         self._kept.parts = {name: state for name, state in parts.items() if name not in self._store.parts}
         return extra, events, parts
+
+    def _put_early(self, name: str, node: Any) -> bool:
+        part = self._store.parts.get(name)
+        if not (part and part.backup and self._attachments.handles):
+            return False
+        self._early.append(self._decoder.settled(node))
+        commit = part.restore(self._early[-1])
+        self._journal.on_undo(part.backup())
+        commit()
+        return True
 
     def _gain_fields(self) -> None:
         self._gains: list[tuple[Gain, list[Any]]] = []

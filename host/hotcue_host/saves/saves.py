@@ -47,10 +47,18 @@ class Saves:
             self._store.classes[cls] = f"game:{name or cls.__qualname__}"
 
     def part(
-        self, name: str, dump: Callable[[], Any], restore: Callable[[Any], Callable[[], object]]
+        self,
+        name: str,
+        dump: Callable[[], Any],
+        restore: Callable[[Any], Callable[[], object]],
+        backup: Callable[[], Callable[[], object]] | None = None,
     ) -> None:
-        """Add state to every save. `restore(state)` checks it, and returns what puts it in place."""
-        self._store.parts[name] = Part(dump, restore)
+        """Add state to every save. `restore(state)` checks it, and returns what puts it in place.
+
+        With `backup`, which returns what brings back the present state, the part is in place before
+        the API factory and Migrate are called.
+        """
+        self._store.parts[name] = Part(dump, restore, backup)
 
     def snapshot(self, *, key: Callable[[Any], Any] | None = None, extra: Any = None) -> bytes:
         self._refuse_inside_frame("save")

@@ -18,6 +18,7 @@ from .routines import GameSources
 class Part(NamedTuple):
     dump: Callable[[], Any]
     restore: Callable[[Any], Callable[[], object]]
+    backup: Callable[[], Callable[[], object]] | None = None
 
 
 @dataclass

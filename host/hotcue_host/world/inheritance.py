@@ -9,6 +9,7 @@ from ..data import Changes, Entry, Key
 from .entity import Entity, differs
 from .recipes import Problem, Recipe, Recipes, ShapeKey
 from .shapes import Shape
+from .stage import Behaviors
 
 if TYPE_CHECKING:
     from .world import World
@@ -153,6 +154,12 @@ class Inheritance:
         with self._storage.rebuilding([s for s, recipe in fresh.items() if recipe.moves_rows(s.recipe)]):
             for shape, recipe in fresh.items():
                 self._follow(shape, recipe)
+        self.reattach(behaviors, crowds)
+        for value in sorted(watched, key=lambda value: value[0]._id):
+            self.notify(*value)
+
+    def reattach(self, behaviors: Mapping[Shape, Behaviors], crowds: Iterable[str]) -> None:
+        """Bring instances into line with the shapes, whose members have the `behaviors` given."""
         rebound = sorted(
             (id, entity, old)
             for shape, old in behaviors.items()
@@ -163,5 +170,3 @@ class Inheritance:
         for _, entity, old in rebound:
             if entity:
                 self._stage.rebind(entity, old, entity._shape.behaviors)
-        for value in sorted(watched, key=lambda value: value[0]._id):
-            self.notify(*value)

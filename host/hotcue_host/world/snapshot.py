@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
@@ -55,10 +56,7 @@ def _of_shape(shape: Shape) -> State:
             group = groups.get(its_names) or groups.setdefault(its_names, ([], []))
             group[0].append(id)
             group[1].append(own)
-    return {
-        "prototype": shape.key.prototype and "/".join(shape.key.prototype),
-        "traits": dict(shape.key.traits),
-        "crowds": dict(shape.key.crowds),
+    return key_to_plain(shape.key) | {
         # What its rows held unless they were set, in case the data has changed by the time of the load.
         "inherited": {name: shape.recipe.values[name] for name in shape.recipe.columns},
         "groups": [
@@ -66,6 +64,20 @@ def _of_shape(shape: Shape) -> State:
             for its_names, (some, owns) in groups.items()
         ],
     }
+
+
+def key_to_plain(key: ShapeKey) -> State:
+    prototype = key.prototype and "/".join(key.prototype)
+    return {"prototype": prototype, "traits": dict(key.traits), "crowds": dict(key.crowds)}
+
+
+def key_from_plain(plain: State) -> ShapeKey:
+    traits, crowds = (
+        tuple((str(name), bool(present)) for name, present in plain[part].items())
+        for part in ("traits", "crowds")
+    )
+    prototype = plain["prototype"]
+    return ShapeKey(tuple(prototype.partition("/")[::2]) if prototype else None, traits, crowds)
 
 
 def _of_table(table: Table, arrays: bool) -> State:
@@ -78,16 +90,21 @@ def _of_table(table: Table, arrays: bool) -> State:
     return {"ids": [entity._id for entity in table.entities], "columns": columns}
 
 
-def restore(world: World, state: State) -> None:
+def prepare(world: World, state: State) -> Plan:
     _refuse_in_mid_run(world)
+    with checking():
+        return Plan(world, state)
+
+
+@contextmanager
+def checking() -> Iterator[None]:
     try:
-        plan = _Plan(world, state)
+        yield
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
         raise HotcueError(f"the saved world is damaged ({type(error).__name__}: {error})") from error
-    plan.apply()
 
 
-class _Plan:
+class Plan:
     """A snapshot, checked and unpacked. Only `apply` touches the world's entities, and it cannot fail."""
 
     def __init__(self, world: World, state: State) -> None:
@@ -113,14 +130,12 @@ class _Plan:
             raise ValueError("an entity has two rows")
         self.links = list(self._links(state["links"]))
 
+    def has(self, ids: set[int]) -> bool:
+        return ids <= self.numbers.keys()
+
     def _key(self, shape: State) -> ShapeKey:
-        traits, crowds = (
-            tuple((str(name), bool(present)) for name, present in shape[part].items())
-            for part in ("traits", "crowds")
-        )
-        recipes, prototype = self.world.inheritance.recipes, shape["prototype"]
-        key = ShapeKey(tuple(prototype.partition("/")[::2]) if prototype else None, traits, crowds)
-        for wanted in (key.prototype, *((TRAITS, name) for name, present in traits if present)):
+        recipes, key = self.world.inheritance.recipes, key_from_plain(shape)
+        for wanted in (key.prototype, *((TRAITS, name) for name, present in key.traits if present)):
             if wanted and not recipes.entry(wanted):
                 raise HotcueError(f"the saved world uses {'/'.join(wanted)}, which is not in the data")
         return key

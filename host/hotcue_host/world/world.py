@@ -49,7 +49,7 @@ class World(Relations):
         self._spawnable = self.inheritance.spawnable
         self._entities: dict[int, Entity] = {}
         self._next_id = 1
-        self.crowds: dict[str, Crowd] = {}
+        self._crowds: dict[str, Crowd] = {}
         self._systems: list[tuple[float, Callable[..., object], Filter]] = []
         #: Destroyed entities that a snapshot may bring back: those with ids below `_remembered`.
         self._departed: WeakValueDictionary[int, Entity] = WeakValueDictionary()
@@ -245,11 +245,15 @@ class World(Relations):
 
     def crowd(self, behavior: str) -> Crowd:
         """The members of a batch behavior, which may be none."""
-        if behavior not in self.crowds:
-            if self.stage.batch_columns(behavior) is None:
-                raise HotcueError(f"{behavior} has no crowd, since its CreateInstance lacks @batch(...)")
-            self.crowds[behavior] = Crowd(self, behavior)
-        return self.crowds[behavior]
+        if behavior not in self._crowds and self.stage.batch_columns(behavior) is None:
+            raise HotcueError(f"{behavior} has no crowd, since it is broken or lacks @batch(...)")
+        return self.any_crowd(behavior)
+
+    def any_crowd(self, behavior: str) -> Crowd:
+        """The one object for a name, as a save needs it, whether or not that is a batch behavior now."""
+        if behavior not in self._crowds:
+            self._crowds[behavior] = Crowd(self, behavior)
+        return self._crowds[behavior]
 
     def settle(self) -> None:
         """Make the joins, leaves and edits that waited while behaviors held the crowds' columns."""
@@ -351,7 +355,7 @@ class World(Relations):
 
     def restore(self, state: dict[str, Any]) -> None:
         """Go back to a snapshot, or raise and change nothing. No behavior or listener is called."""
-        snapshot.restore(self, state)
+        snapshot.prepare(self, state).apply()
 
     def entity(self, id: int) -> Entity:
         """The one object for an id, living or not, which is the one that `restore` gives that id."""
