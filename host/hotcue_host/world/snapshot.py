@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import repeat
+from itertools import filterfalse, repeat
+from operator import itemgetter, setitem
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -60,7 +61,7 @@ def _of_shape(shape: Shape) -> State:
         # What its rows held unless they were set, in case the data has changed by the time of the load.
         "inherited": {name: shape.recipe.values[name] for name in shape.recipe.columns},
         "groups": [
-            {"ids": some, "values": {name: [own[name] for own in owns] for name in its_names}}
+            {"ids": some, "values": {name: list(map(itemgetter(name), owns)) for name in its_names}}
             for its_names, (some, owns) in groups.items()
         ],
     }
@@ -206,21 +207,21 @@ class Plan:
 
     def _fill(self, shape: Shape, ids: list[int], owned: list[State], departed: dict[int, Entity]) -> None:
         living, cls = self.world._entities, shape.cls
-        entity: Entity | None
-        for id, own in zip(ids, owned, strict=True):
-            if (entity := living.get(id)) is None:
-                entity = living[id] = departed[id] if id in departed else cls()
-                entity._id = id
+        for id in filterfalse(living.__contains__, ids):
+            entity = living[id] = departed[id] if id in departed else cls()
+            entity._id = id
+        entities = list(map(living.__getitem__, ids))
+        for entity, own in zip(entities, owned, strict=True):
             if type(entity) is not cls:
                 entity.__class__ = cls
             entity.__dict__, entity._table = own, None
-            shape.members[id] = entity
+        shape.members.update(zip(ids, entities, strict=True))
 
 
 def _rows(columns: dict[str, list[Any]], count: int) -> list[dict[str, Any]]:
-    rows: list[dict[str, Any]] = [{} for _ in range(count)]
+    rows: list[dict[str, Any]] = list(map(dict.copy, repeat(dict.fromkeys(columns), count)))
     for name, values in columns.items():
         if len(values) != count or not isinstance(name, str):
             raise ValueError(f"{name} needs {count} values")
-        deque(map(dict.__setitem__, rows, repeat(name), values), 0)
+        deque(map(setitem, rows, repeat(name), values), 0)
     return rows
