@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any, Self
 
+import msgspec
+
 from hotcue_arena_api import VERSION, Pressed, polar
-from hotcue_host import Host
-from hotcue_host.errors import HotcueError
+from hotcue_host import Host, HotcueError
+from hotcue_host.world import Entity
 
 from . import DATA
 from .body import Body
 from .combat import Combat
 from .geometry import Level, angle_of, length
-from .state import DT, Effect, EffectKind, Input, Round
+from .state import DT, Effect, EffectKind, Input, Round, Speech
 from .tables import Tables, problems
 from .waves import Waves
 
@@ -45,6 +47,9 @@ class Arena:
         self.input = Input()
         self.effects: list[Effect] = []
         self.round = Round(Random(seed), self.tables.rules.difficulty)
+        self.host.saves.register(Round)
+        self.host.saves.register(Speech)
+        self.host.saves.part("round", lambda: self.round, self._take_round)
         self.swarm: Swarm | None = None
         if swarm:
             from .swarm import Swarm
@@ -128,6 +133,15 @@ class Arena:
             old.random, old.difficulty, best=max(old.best, old.score), deaths=old.deaths, kills=old.kills
         )
         self.round.player = self.spawn_actor(self.tables.rules.player, *self.level.places["start"])
+
+    def _take_round(self, saved: Any) -> Callable[[], None]:
+        """Check what a save holds, so that a damaged one is refused now and cannot stop the game later."""
+        try:
+            msgspec.convert(vars(saved), Round)
+            msgspec.convert(saved.player, Entity)
+        except (TypeError, ValueError) as error:
+            raise HotcueError(f"the saved round is damaged: {error}") from None
+        return partial(setattr, self, "round", saved)
 
     def _read_tables(self, changes: object) -> None:
         try:

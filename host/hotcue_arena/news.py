@@ -86,7 +86,8 @@ def sources(arena: Arena) -> Iterator[tuple[str, Path]]:
     """Each behavior in the game and its file: first those on stage or about to be."""
     tables = arena.tables
     cast = [arena.round.director] if arena.round.director else arena.enemies()
-    names = [handle.name for actor in cast for handle in arena.host.handles(actor)]
+    names = ["swarm"] if arena.swarm else []
+    names += [handle.name for actor in cast for handle in arena.host.handles(actor)]
     names += [name for row in arena.waves.rows().values() for name in tables.behaviors["actors", row.actor]]
     offered = arena.host.catalog.names()
     return ((name, arena.host.source(name)) for name in dict.fromkeys(names + offered) if name in offered)

@@ -88,14 +88,10 @@ def _level_problems(
         yield key, "width", "each side of a level is from 200 to 8,000 pixels."
     if "start" not in level.places or not level.doors:
         yield key, "objects", 'a level needs an object named "start", and one of the class "door".'
-    actors = [name for kind, name in values if kind == "actors"]
-    for name, _ in level.cast:
-        if name not in actors:
-            yield (
-                key,
-                "objects",
-                f"an object has the class {name!r}. {suggest(name, [*actors, 'pillar', 'door'])}",
-            )
+    classes = ["pillar", "door", *(name for kind, name in values if kind == "actors")]
+    for index, thing in enumerate(values[key]["objects"]):
+        if (name := thing["type"]) and name not in classes:
+            yield key, f"objects.{index}", f"an object has the class {name!r}. {suggest(name, classes)}"
     for wave, row in values.items():
         if wave[0] == "waves" and row["door"] not in level.doors:
             reason = f"{'/'.join(wave)} uses the door {row['door']!r}, which the level lacks."

@@ -102,6 +102,7 @@ def test_an_edit_to_a_prototype_reaches_its_live_behaviors(arena):
         ("actors/orb.toml", '"#c58bff"', '"purple"', "purple"),
         ("rules.toml", '"pit"', '"pitt"', "Did you mean 'pit'?"),
         ("levels/pit.tmx", 'x="880"', 'x="88o"', "88o"),
+        ("levels/pit.tmx", 'type="cue"', 'type="cuee"', "Did you mean 'cue'?"),
     ],
 )
 def test_a_typo_changes_nothing_and_names_its_line(arena, file, old, new, advice):
