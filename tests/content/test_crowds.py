@@ -210,3 +210,20 @@ def test_the_games_alive_test_is_not_asked_about_a_crowd(play):
     birds = game.world.spawn_many("gull", 2)
     game.host.tick()
     assert places(birds) == [1, 1]
+
+
+def test_a_migrate_that_fails_leaves_the_old_columns(play):
+    game = play(FILES)
+    bird = game.world.spawn("gull", speed=5.0)
+    migrate = "pass\n\n    def Migrate(self, old):\n        self.crowd.fuel += 1 / 0"
+    game.edit({"mods/flock.py": FLOCK.replace("speed=1.0", "fuel=1.0").replace(RUN, migrate)})
+    assert "ZeroDivisionError" in game.fault()
+    game.host.tick()
+    assert (bird.x, hasattr(bird, "fuel")) == (5, False)
+
+
+def test_a_loop_that_hangs_in_a_batch_is_still_stopped(play):
+    game = play(FILES | {"mods/flock.py": FLOCK.replace(RUN, f"while True: {RUN}")}, watchdog=0.1)
+    game.world.spawn_many("gull", 1000)
+    game.host.tick()
+    assert "watchdog" in game.fault()

@@ -125,3 +125,26 @@ def test_raise_faults_raises_a_systems_error_and_the_world_runs_on(play):
     game.fault()
     game.host.tick(0.25)
     assert game.world.time == 0.25
+
+
+def test_a_mods_object_on_an_entity_follows_a_swap(play):
+    source = """
+    from enum import Enum
+
+    Mood = Enum("Mood", "CALM CROSS")
+
+    class Walk:
+        def Initialize(self, api):
+            self.api, api.body.mood = api, Mood.CROSS
+
+        def Run(self):
+            self.api.note((1, self.api.body.mood is Mood.CROSS))
+
+    def CreateInstance():
+        return Walk()
+    """
+    game = play({"mods/walk.py": source})
+    game.host.attach(game.world.spawn(), "walk")
+    game.edit({"mods/walk.py": source.replace("(1,", "(2,").replace("CALM", "CALM GLAD")})
+    game.host.tick()
+    assert game.heard() == [(2, True)]

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from msgspec import DecodeError, Raw, Struct, msgpack
 
+from ..files import write_atomically
 from .files import Files
 from .schema import Kind, Schema
 from .stamps import stamp_of
@@ -77,9 +76,7 @@ class Cache:
             if not self.path.parent.exists():
                 self.path.parent.mkdir(parents=True)
                 (self.path.parent / ".gitignore").write_text("*\n", "utf-8")
-            with NamedTemporaryFile(dir=self.path.parent, delete=False) as file:
-                file.write(_checksum(data) + data)
-            os.replace(file.name, self.path)  # noqa: PTH105
+            write_atomically(self.path, _checksum(data) + data)
 
 
 def _checksum(data: bytes | memoryview) -> bytes:

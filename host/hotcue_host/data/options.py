@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-import os
 from pathlib import Path
 from typing import Any, Literal
 
 from ..errors import HotcueError
+from ..files import write_atomically
 from .files import plain
 from .formats import Source
 from .schema import Invalid, Property
@@ -45,13 +45,10 @@ class OptionsFile:
 
     def save(self, values: dict[str, Any]) -> None:
         if self.path:
-            draft = self.path.with_suffix(f".{os.getpid()}.tmp")
             try:
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                draft.write_text(json.dumps(values, indent=2, ensure_ascii=False) + "\n", "utf-8")
                 if self.error and self.path.exists():  # the player may want to mend it
                     self.path.replace(self.path.with_suffix(".damaged"))
-                draft.replace(self.path)
+                write_atomically(self.path, json.dumps(values, indent=2, ensure_ascii=False).encode() + b"\n")
             except OSError as error:
                 raise HotcueError(f"options cannot be saved: {error}", self.path) from error
         self.values, self.error = values, None
