@@ -105,7 +105,7 @@ class Host:
             self._problem = self.report
             for problem in early:
                 self.report(problem)
-            if self._data_roots:
+            if self._has_data():
                 _ = self._content
             if inspect:
                 from .inspector import Inspector
@@ -225,7 +225,7 @@ class Host:
     def _frame(self, dt: float, owner: Ref | None = None) -> None:
         runtime, scheduler = self.runtime, self.runtime.scheduler
         with runtime:
-            runtime.in_frame = True
+            runtime.in_frame, runtime.ticks = True, runtime.ticks + 1
             try:
                 if owner is None:
                     self._clock.advance(dt)
@@ -351,6 +351,11 @@ class Host:
     def _mods_changed(self) -> None:
         if "_content" in vars(self):
             self._content.mods_changed()
+        elif self._has_data():
+            _ = self._content
+
+    def _has_data(self) -> bool:
+        return bool(self._data_roots) or any(mod.data for mod in self.catalog.mods)
 
     def _observe(self, hook: str, **arguments: object) -> None:
         if self.extensions.has(hook):

@@ -16,7 +16,7 @@ from ..hooks import Language
 from ..state.fingerprint import digest
 from .lowering import Lowering
 from .routine import Place, Routine, covers
-from .syntax import Function, changed, last_name, walk_scope
+from .syntax import Function, changed, walk_scope
 
 
 class Source:
@@ -113,18 +113,6 @@ class Source:
             if isinstance(node, ast.Lambda):
                 found.setdefault(("<lambda>", node.lineno), []).append(node)
         return found
-
-    @cached_property
-    def bare_calls(self) -> list[tuple[ast.Call, str]]:
-        """Each call in an `async def` whose result is thrown away, with the name that it calls."""
-        scripts = [routine for routine in self._routines.values() if routine]
-        return [
-            (step.node.value, last_name(step.node.value.func))
-            for routine in scripts
-            if isinstance(routine.node, ast.AsyncFunctionDef)
-            for step in routine.steps
-            if step.kind == "Expr" and isinstance(step.node.value, ast.Call)
-        ]
 
 
 def _identity(code: CodeType) -> object:

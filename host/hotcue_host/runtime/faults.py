@@ -153,5 +153,5 @@ def _misspelt(error: BaseException) -> str | None:
     except Exception:
         return None
     return closest(
-        error.name, [name for name in known if name[0] not in "_@" and name != error.name], cutoff=0.7
+        error.name, [name for name in known if name[0] not in "_@" and name != error.name], cutoff=0.66
     )

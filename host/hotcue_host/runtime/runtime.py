@@ -78,6 +78,8 @@ class Runtime:
         # The owners of saved behaviors whose mods are missing.
         self.dormant: dict[Ref, None] = {}
         self.in_frame = False
+        # Unlike the clock's frame, a load does not wind this back.
+        self.ticks = 0
         # How many calls from the game are under way. Behaviors are swapped and shut down only at depth 0.
         self.depth = 0
         self.meter, self.owners, self.support = Meter(), Owners(alive), Support()

@@ -113,6 +113,10 @@ class Decoder:
         """Once objects have all their fields, on which their hashes may depend."""
         while self._last:
             self._last.pop(0)()
+        for cls, fields in kinds.FIELDS.items():
+            for value in self.made.get(cls, ()):
+                if not all(isinstance(getattr(value, name), kind) for name, kind in fields.items()):
+                    raise TypeError(f"a {cls.__name__} is not one")
 
     def settled(self, node: Node) -> Any:
         """A value that is filled before it is given back."""
@@ -154,7 +158,7 @@ class Decoder:
     def reader_for(self, cls: type) -> Callable[[Node, Keep], Any]:
         layout = self.layouts[cls]
         shape = layout.native
-        made = self.made.setdefault(cls, []) if self.layouts.is_mod_class(cls) else []
+        made = self.made.setdefault(cls, []) if self.layouts.is_mod_class(cls) or cls in kinds.FIELDS else []
         is_open, is_simple = layout.open or not layout.shape, layout.has_dict and not layout.slots
 
         def fill(value: Any, node: Node) -> None:

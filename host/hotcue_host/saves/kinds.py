@@ -18,7 +18,7 @@ from typing import Any
 
 import hotcue
 from hotcue import Event
-from hotcue._waits import Request, Yield
+from hotcue._waits import Request, Tween, WaitFor, Yield
 
 from ..runtime.handle import Past
 from ..runtime.script import Joining, OneWait, Timer
@@ -135,6 +135,18 @@ _OWN = (
     Counter,
     suppress,
     nullcontext,
+)
+_NUMBER = int | float
+# The host's own objects are relied on outside any guard, so a load checks their fields.
+FIELDS: Any = types.MappingProxyType(
+    {
+        Joining: {"branches": list, "first_wins": bool},
+        OneWait: {"request": object, "begun": bool},
+        Past: {"undeclared": set, "retired": dict, "started": set, "migrated": dict},
+        Timer: {"callback": object, "args": tuple, "interval": _NUMBER | None},
+        Tween: {"seconds": _NUMBER, "elapsed": _NUMBER},
+        WaitFor: {"name": str, "timeout": _NUMBER | None},
+    }
 )
 _PURE = (
     "abs",

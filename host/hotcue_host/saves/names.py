@@ -35,7 +35,9 @@ def is_constant_object(value: Any, layouts: Layouts) -> bool:
     if type(value) in ATOMS or isinstance(value, type | Enum | ModuleType):
         return False
     if type(value) is FunctionType:
-        return "<" in value.__qualname__ and layouts.is_mod_class(value) and not is_definition(value, layouts)
+        return layouts.is_mod_class(value) and (
+            value.__name__ == "<lambda>" or not is_definition(value, layouts)
+        )
     return not is_definition(value, layouts) and not (
         type(value) is tuple and ATOMS.issuperset(map(type, value))
     )

@@ -233,4 +233,4 @@ class RoutineReader:
     def prime(self) -> None:
         """Take each to its wait. That runs no more than new assignments without calls."""
         while self._unprimed:
-            self._unprimed.pop().send(None)
+            self._runtime.support.prime(self._unprimed.pop())

@@ -120,6 +120,8 @@ def _checked(script: Script) -> Script:
     waits = isinstance(request, str | Action | WaitFor | Joining | Script) or request is NEXT_FRAME
     if not (waits and type(script.coro) in (CoroutineType, Timer, OneWait) and script.due == script.due):
         raise TypeError("a script is not one")
-    if isinstance(request, WaitFor):
-        hash((request.name, request.timeout))
+    if isinstance(request, Joining) and not all(
+        each.parent is script or each.done for each in request.branches
+    ):
+        raise TypeError("a branch is not one")
     return script

@@ -140,6 +140,7 @@ class Upgrade:
             rehoming.alias(type(fresh), type(live))
             held, new = held | class_fields(type(live)), new | class_fields(type(fresh))
             self._patch_local_class(type(live), type(fresh))
+            rehoming.moved(type(live))
         cells = {n: c for f in held.values() if type(f) is FunctionType for n, c in cells_of(f).items()}
         for name, value in new.items():
             if type(value) is FunctionType and value.__closure__ and "<locals>" in value.__qualname__:

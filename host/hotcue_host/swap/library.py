@@ -6,6 +6,7 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..code.blueprint import Blueprint, Offer
 from ..code.loader import Load
@@ -115,7 +116,7 @@ class Library:
                 if not blueprint.wraps:
                     return found
         if found and len(found) == len(self.catalog.providers(name)):
-            self._fail(name, Load(), found[0].nothing_beneath(), name)
+            self._fail([name], Load(), found[0].nothing_beneath(), behavior=name)
         return []
 
     def _import(self, offer: Offer) -> Blueprint | None:
@@ -128,33 +129,27 @@ class Library:
         except BaseException as error:
             for source in offer[1].sources if offer[1] else ():
                 load.inputs |= source.inputs
-            self._fail(
-                provider, load, error, provider.behavior, provider.mod.name, str(provider.mod.location)
-            )
+            about = {"default_mod": provider.mod.name, "default_file": str(provider.mod.location)}
+            self._fail([provider], load, error, behavior=provider.behavior, **about)
             return None
 
     def _is_set_back(self, key: object) -> bool:
-        inputs = self._setbacks[key].inputs if key in self._setbacks else None
-        return bool(inputs and all(self.loader.read(path) == data for path, data in inputs.items()))
+        inputs = self._setbacks[key].inputs if key in self._setbacks else {}
+        if isinstance(key, Package):  # An edit to another package is that one's reason to try again.
+            others = {
+                path for each in self.loader.packages.values() if each is not key for path in each.inputs
+            }
+            inputs = {path: data for path, data in inputs.items() if path not in others}
+        return bool(inputs) and all(self.loader.read(path) == data for path, data in inputs.items())
 
-    def _fail(
-        self,
-        key: object,
-        load: Load,
-        error: BaseException,
-        behavior: str | None,
-        mod: str | None = None,
-        file: str | None = None,
-        outcome: str = "",
-    ) -> None:
-        setback = _Setback(load.inputs, f"{self.runtime.contained(error)!r}{sorted(load.inputs.items())}")
-        if key not in self._setbacks or self._setbacks[key].message != setback.message:
-            self.runtime.faults.add(
-                error, behavior=behavior, default_mod=mod, default_file=file, outcome=outcome
-            )
-        if isinstance(error, ImportError):
-            setback.inputs = {}  # An install may mend it, so every look tries again.
-        self._setbacks[key] = setback
+    def _fail(self, keys: list[object], load: Load, error: BaseException, **about: Any) -> None:
+        """The same error from the same files is reported once."""
+        message = f"{self.runtime.contained(error)!r}{hash(frozenset(load.inputs.items()))}"
+        if any(key not in self._setbacks or self._setbacks[key].message != message for key in keys):
+            self.runtime.faults.add(error, **about)
+        for key in keys:
+            # An install may mend a failed import, so then every look tries again.
+            self._setbacks[key] = _Setback({} if isinstance(error, ImportError) else load.inputs, message)
 
     def _report_problems(self) -> None:
         for problem in self.catalog.problems:
@@ -221,11 +216,9 @@ class Library:
             if any(blueprint.package in group for blueprint in behavior.blueprints)
         }
         # An edit that was refused gets another try, but must not stand in the way of the others.
-        if held_back and self._swap(
-            Transaction(self.runtime, self.declarations, self._lineage, group, plans)
-        ):
+        if held_back and self._swap(self._transaction(group, plans), []):
             return
-        transaction = Transaction(self.runtime, self.declarations, self._lineage, group, plans)
+        transaction = self._transaction(group, plans)
         transaction.load.pinned = {source.path: source for package in held_back for source in package.sources}
         self._swap(transaction, [package for package in edited if package not in held_back])
 
@@ -246,7 +239,7 @@ class Library:
             wanted = self._load(behavior.name)
             if wanted and wanted != running and not self._is_set_back((behavior, *offers)):
                 plans = {behavior: [blueprint.offer for blueprint in wanted]}
-                transaction = Transaction(self.runtime, self.declarations, self._lineage, set(), plans)
+                transaction = self._transaction(set(), plans)
                 for source in (source for blueprint in wanted for source in blueprint.sources):
                     transaction.load.inputs |= source.inputs
                 self._swap(transaction, [(behavior, *offers)])
@@ -264,7 +257,8 @@ class Library:
             blueprint = behavior.blueprints[-1]
             error = HotcueError("no mod provides this any longer", blueprint.file)
             outcome = "Its instances run on, with the code that they have."
-            self._fail(behavior, Load(), error, behavior.name, blueprint.provider.mod.name, outcome=outcome)
+            about = {"behavior": behavior.name, "default_mod": blueprint.provider.mod.name}
+            self._fail([behavior], Load(), error, **about, outcome=outcome)
         elif not behavior.handles:
             del self.behaviors[behavior.name]
             self._sort()
@@ -280,18 +274,18 @@ class Library:
                 if package not in used and not self._probation.needs(package):
                     self.loader.unload(package)
 
-    def _swap(self, transaction: Transaction, blamed: Iterable[object] = ()) -> bool:
+    def _transaction(self, packages: set[Package], plans: dict[Behavior, list[Offer]]) -> Transaction:
+        return Transaction(self.runtime, self.declarations, self._lineage, packages, plans)
+
+    def _swap(self, transaction: Transaction, blamed: list[object]) -> bool:
         try:
             transaction.prepare()
         except BaseException as error:
-            names = ", ".join(behavior.name for behavior in transaction.plans) or None
-            for key in blamed:
-                for source in key.sources if isinstance(key, Package) else ():
-                    transaction.load.inputs |= {path: self.loader.read(path) for path in source.inputs}
-                self._fail(
-                    key, transaction.load, error, names, *transaction.suspect(), "The old code runs on."
-                )
-            self.runtime.contained(error)
+            for package in (key for key in blamed if isinstance(key, Package)):
+                transaction.load.inputs |= {path: self.loader.read(path) for path in package.inputs}
+            names, (mod, file) = ", ".join(transaction.report.behaviors) or None, transaction.suspect()
+            about = {"behavior": names, "default_mod": mod, "default_file": file}
+            self._fail(blamed, transaction.load, error, **about, outcome="The old code runs on.")
             return False
         report = transaction.report
         for key in () if report.rolled_back else (*transaction.packages, *transaction.plans):
@@ -299,7 +293,7 @@ class Library:
         for key, setback in self._setbacks.items():
             if not isinstance(key, Package | tuple):  # What failed to load may have needed just this.
                 setback.inputs = {}
-        self._probation.begin(transaction, list(blamed))
+        self._probation.begin(transaction, blamed)
         transaction.commit()
         self.swaps.append(report)
         del self.swaps[:-KEPT]
@@ -308,7 +302,7 @@ class Library:
         return True
 
     def _roll_back(self, trial: Trial) -> None:
-        transaction = Transaction(self.runtime, self.declarations, self._lineage, trial.packages, trial.plans)
+        transaction = self._transaction(trial.packages, trial.plans)
         transaction.load.pinned, transaction.report.rolled_back = trial.sources, True
         if self._swap(transaction, [trial]):
             for key in trial.blamed:

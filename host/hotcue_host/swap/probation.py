@@ -55,7 +55,7 @@ class Probation:
         }
         sources = {source.path: source for source in swap.replaced}
         parked = {handle for behavior in plans for handle in behavior.handles if handle.parked}
-        ends = self._runtime.scheduler.passes + TICKS
+        ends = self._runtime.ticks + TICKS
         inputs, blamed = swap.load.inputs, blamed or list(swap.packages)
         self._trials.append(Trial(swap.packages, plans, sources, inputs, blamed, swap.changed, ends, parked))
 
@@ -71,7 +71,7 @@ class Probation:
         for trial in reversed(self._trials):
             files = {str(path) for path in trial.inputs}
             involved = (handle and handle.behavior in trial.plans) or any(file in files for file, _ in ran)
-            is_new = self._runtime.scheduler.passes <= trial.ends
+            is_new = self._runtime.ticks <= trial.ends
             if ((is_new and involved) or trial.changed & ran) and handle not in trial.excused:
                 return trial
         return None
