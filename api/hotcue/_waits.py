@@ -65,7 +65,7 @@ def next_frame() -> Awaitable[None]:
 def wait(seconds: float) -> Awaitable[None]:
     """Wait for `seconds` of game time. Waits in a row add up exactly, whatever the frame rate."""
     if seconds > 0.0:
-        return Yield((seconds + 0.0,))
+        return Yield((float(seconds),))
     if seconds <= 0.0:
         return _NEXT_FRAME
     raise ValueError(f"cannot wait for {seconds} seconds")
@@ -78,7 +78,12 @@ class WaitFor(Request["Event | None"]):
 
 def wait_for(event_name: str | type[Event], timeout: float | None = None) -> Awaitable[Event | None]:
     """Wait for an event sent to this owner or emitted to all. Gives the event, or None on time-out."""
-    return WaitFor(event_name if isinstance(event_name, str) else event_name.name, timeout)
+    name = event_name if isinstance(event_name, str) else getattr(event_name, "name", None)
+    if not isinstance(name, str):
+        raise TypeError(
+            f"wait_for needs an event's name or class, not {event_name!r}. For a condition, use until"
+        )
+    return WaitFor(name, None if timeout is None else float(timeout))
 
 
 class Until(Action[None]):
@@ -136,7 +141,12 @@ def tween(
     apply: Callable[[T], object], start: T, end: T, seconds: float, ease: Callable[[float], float] = linear
 ) -> Awaitable[None]:
     """Call `apply(value)` each frame as the value (a number, tuple or vector) goes from `start` to `end`."""
-    return Tween(apply, start, end, seconds, ease)
+    if not callable(apply):
+        raise TypeError(
+            f"tween needs a function to give each value to, not {apply!r}: write lambda value: ..."
+        )
+    # A copy of `start`, which may be the very vector or list that `apply` alters.
+    return Tween(apply, _between(start, end, 0.0), end, float(seconds), ease)
 
 
 class Branches(Request["Any"]):

@@ -1,69 +1,132 @@
-"""Finds the plain mistakes in scripts, which Python itself would let pass in silence."""
+"""Finds, at load, the plain mistakes in scripts that Python itself would let pass in silence."""
 
 from __future__ import annotations
 
 import ast
 import inspect
+import re
 import time
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import hotcue
 
 from ..errors import HotcueError
 from .source import Source
-from .syntax import last_name
+from .syntax import Function, last_name, names_bound, parameters, walk_scope
 
-_WAITS = (
-    hotcue.wait,
-    hotcue.next_frame,
-    hotcue.wait_for,
-    hotcue.until,
-    hotcue.tween,
-    hotcue.together,
-    hotcue.race,
-    hotcue.mark,
-)
+OWN_WAITS = frozenset({"wait", "next_frame", "wait_for", "until", "tween", "together", "race", "mark"})
+_AWAITABLE = re.compile(r"([\w.]+\.)?(Awaitable|Coroutine|Action)\b")
+
+
+class _Call(NamedTuple):
+    """A call whose result is thrown away, tested, or given to a variable."""
+
+    node: ast.Call
+    line: ast.stmt
+    function: Function
+    class_name: str
+
+
+def forgotten(call: str, file: Path | None = None, line: int | None = None) -> HotcueError:
+    cause = f"{call} does nothing unless it is awaited. Write `await` before it, or pass it to api.start."
+    return HotcueError(cause, file, line)
 
 
 def check_scripts(source: Source, namespace: dict[str, Any]) -> None:
-    for call, name in source.bare_calls:
-        callee = _resolve(call.func, namespace)
-        if callee is time.sleep:
+    def gives_a_wait(call: _Call) -> bool:
+        callee = _resolve(call, call.node.func, namespace)
+        if callee is time.sleep and isinstance(call.function, ast.AsyncFunctionDef):
             cause = "time.sleep stops the whole game. In a script, write `await wait(seconds)`."
-            raise HotcueError(cause, source.path, call.lineno)
-        if _is_on_self(call):
-            classes = [value for value in namespace.values() if isinstance(value, type)]
-            methods = [vars(cls)[name] for cls in classes if name in vars(cls)]
-            callee = methods[0] if methods and all(map(inspect.iscoroutinefunction, methods)) else None
-        if any(callee is wait for wait in _WAITS) or inspect.iscoroutinefunction(callee):
-            raise _forgotten(source, call)
+            raise HotcueError(cause, source.path, call.node.lineno)
+        name = callee.__name__ if inspect.isfunction(callee) else ""
+        is_wait = inspect.iscoroutinefunction(callee) or (name in OWN_WAITS and callee is vars(hotcue)[name])
+        own = (
+            (*names_bound(ast.Module(call.function.body, [])), *parameters(call.function.args))
+            if is_wait
+            else ()
+        )
+        return is_wait and getattr(call.node.func, "id", None) not in own
+
+    _check(source, gives_a_wait)
 
 
 def check_api_calls(source: Source, api: type) -> None:
-    for call, name in source.bare_calls:
-        if isinstance(call.func, ast.Attribute) and last_name(call.func.value).endswith("api"):
-            method = getattr(api, name, None)
-            returns = getattr(method, "__annotations__", {}).get("return", "")
-            label = returns if isinstance(returns, str) else getattr(returns, "__name__", "")
-            if inspect.iscoroutinefunction(method) or label.rpartition(".")[2].startswith(
-                ("Awaitable", "Action")
-            ):
-                raise _forgotten(source, call)
+    def gives_a_wait(call: _Call) -> bool:
+        callee = call.node.func
+        is_on_api = isinstance(callee, ast.Attribute) and last_name(callee.value).lstrip("_") == "api"
+        return is_on_api and last_name(callee) in waits
+
+    waits = {name for name in dir(api) if _is_awaited(inspect.getattr_static(api, name, None))}
+    if waits:
+        _check(source, gives_a_wait)
 
 
-def _forgotten(source: Source, call: ast.Call) -> HotcueError:
-    text = f"{ast.unparse(call.func)}(...)"
-    cause = f"{text} does nothing unless it is awaited. Write `await {text}`, or pass it to api.start."
-    return HotcueError(cause, source.path, call.lineno)
+def _is_awaited(method: Any) -> bool:
+    if inspect.isfunction(method):
+        with suppress(NameError):  # From 3.14, annotations are worked out when they are read.
+            gives = method.__annotations__.get("return")
+            gives = method.__globals__.get(gives, gives) if isinstance(gives, str) else gives
+            if isinstance(gives, type):
+                return issubclass(gives, hotcue.Action) or inspect.iscoroutinefunction(method)
+            return inspect.iscoroutinefunction(method) or _AWAITABLE.match(str(gives)) is not None
+    return inspect.iscoroutinefunction(method)
 
 
-def _is_on_self(call: ast.Call) -> bool:
-    return isinstance(call.func, ast.Attribute) and getattr(call.func.value, "id", "") == "self"
+def _check(source: Source, gives_a_wait: Callable[[_Call], bool]) -> None:
+    for call in _calls(source.tree.body):
+        if gives_a_wait(call) and not _may_be_awaited_later(call):
+            raise forgotten(f"{ast.unparse(call.node.func)}(...)", source.path, call.node.lineno)
 
 
-def _resolve(node: ast.AST, namespace: dict[str, Any]) -> Any:
+def _calls(block: list[Any], function: Function | None = None, class_name: str = "") -> Iterator[_Call]:
+    for line in block:
+        kind = type(line)
+        if kind is ast.Expr or kind is ast.Assign:
+            if function and type(line.value) is ast.Call:
+                yield _Call(line.value, line, function, class_name)
+        elif kind is ast.ClassDef:
+            yield from _calls(line.body, None, "" if function or class_name else line.name)
+        elif kind is ast.FunctionDef or kind is ast.AsyncFunctionDef:
+            yield from _calls(line.body, line, class_name)
+        else:
+            for part in _tested(line):
+                if function and type(part) is ast.Call:
+                    yield _Call(part, line, function, class_name)
+            for name in ("body", "handlers", "cases", "orelse", "finalbody"):
+                if inner := vars(line).get(name):
+                    yield from _calls(inner, function, class_name)
+
+
+def _tested(node: ast.AST) -> Iterator[ast.AST]:
+    """The expressions whose truth or value decides an `if`, a `while` or a `match`."""
+    parts = [part for part in (vars(node).get("test"), vars(node).get("subject")) if part]
+    while parts:
+        yield (part := parts.pop())
+        if isinstance(part, ast.BoolOp | ast.UnaryOp | ast.Compare):
+            parts += ast.iter_child_nodes(part)
+
+
+def _may_be_awaited_later(call: _Call) -> bool:
+    """A variable that is only ever compared was meant to hold the answer, and not the question."""
+    if not isinstance(call.line, ast.Assign):
+        return False
+    name, nodes = getattr(call.line.targets[0], "id", "_"), list(ast.walk(call.function))
+    tested = {part for node in nodes for part in _tested(node)}
+    reads = [
+        node
+        for node in nodes
+        if isinstance(node, ast.Name) and node.id == name and type(node.ctx) is ast.Load
+    ]
+    is_shared = any(isinstance(node, ast.Global | ast.Nonlocal) for node in walk_scope(call.function.body))
+    return name == "_" or is_shared or not tested.issuperset(reads)
+
+
+def _resolve(call: _Call, node: ast.AST, namespace: dict[str, Any]) -> Any:
     if isinstance(node, ast.Name):
-        return namespace.get(node.id)
-    if isinstance(node, ast.Attribute) and inspect.ismodule(module := _resolve(node.value, namespace)):
-        return vars(module).get(node.attr)
-    return None
+        return namespace.get(call.class_name if node.id == "self" else node.id)
+    holder = _resolve(call, node.value, namespace) if isinstance(node, ast.Attribute) else None
+    scopes = holder.__mro__ if isinstance(holder, type) else [holder] * inspect.ismodule(holder)
+    return next((vars(scope)[name] for scope in scopes if (name := last_name(node)) in vars(scope)), None)

@@ -26,6 +26,8 @@ _COMPOUND = (
     ast.TryStar,
     ast.Match,
 )
+# These give back what a container held, which nobody has forgotten to await.
+_TAKE_OUT = ("pop", "popleft", "setdefault")
 
 
 class Lowering:
@@ -49,21 +51,38 @@ class Lowering:
             return [self._nested(node) if isinstance(node, _COMPOUND) else node]
         step = self.routine.step_of[node]
         if isinstance(node, ast.With | ast.AsyncWith):
-            return self.within(step, self.block(node.body))
+            return [self.unbegun(step), *self.within(step, self.block(node.body))]
         if isinstance(node, ast.Try):
             return self.attempt(step, self.block(node.body))
         if step.pauses and isinstance(node, ast.AugAssign):
             return self._augmented(step, at)
-        if step.pauses:
+        if at or step.pauses not in (
+            [],
+            [getattr(node, "value", None)],
+        ):  # Else nothing comes before the pause.
             node = Spilling(step, at, self.kept).rewrite(node)
         if isinstance(node, ast.Return | ast.Break | ast.Continue):
             return self._jump(step, node)
         if isinstance(node, ast.For):
-            here = At(node.iter)
-            counted = At(node.target)(ast.Tuple, [here.target(step.local("count")), node.target], ast.Store())
-            iterator = here.keep(step.local("iterator"), here.call("@enumerate", node.iter))
-            node = changed(node, target=counted, iter=iterator)
+            # Letting go of the iterator closes a generator that was left early, as Python would.
+            return [
+                self.unbegun(step),
+                self.counted(step, node),
+                At(node).assign(step.local("iterator"), None),
+            ]
+        if step.kind == "Expr" and isinstance(self.routine.node, ast.AsyncFunctionDef):
+            return [_checked_for_await(node)]
         return [self._nested(node) if isinstance(node, _COMPOUND) else node]
+
+    def unbegun(self, step: Step) -> ast.stmt:
+        """A `for` or a `with` has a count once its body has begun. Until then it can be tried again."""
+        return At(step.node).assign(step.local("count"), None)
+
+    def counted(self, step: Step, loop: ast.For) -> Any:
+        here = At(loop.iter)
+        target = At(loop.target)(ast.Tuple, [here.target(step.local("count")), loop.target], ast.Store())
+        iterator = here.keep(step.local("iterator"), here.call("@enumerate", loop.iter))
+        return self._nested(changed(loop, target=target, iter=iterator))
 
     def _nested(self, node: Any) -> Any:
         fields = {
@@ -89,7 +108,7 @@ class Lowering:
             )
             for number, item in enumerate(step.node.items)
         ]
-        return [changed(step.node, items=items[first:], body=body)]
+        return [changed(step.node, items=items[first:], body=[here.assign(step.local("count"), 0), *body])]
 
     def attempt(self, step: Step, body: Block) -> Block:
         """The `try` of `step` around `body`."""
@@ -112,23 +131,17 @@ class Lowering:
         here, there, why = At(step.node), At(step.node.finalbody[0]), step.local("why")
         note = here(ast.ExceptHandler, None, None, [here.assign(why, here.call("@leaving")), here(ast.Raise)])
         wanted = there(ast.Compare, there.value(why), [ast.IsNot()], [there.value(False)])
-        guarded = here(
-            ast.Try, body, [note], [], [there.when(wanted, final or self.block(step.node.finalbody))]
-        )
+        cleanup = there.when(wanted, final or self.block(step.node.finalbody))
+        guarded = here(ast.Try, body, [note], [here.assign(why, None)], [cleanup])
         return [guarded] if final else [here.assign(why, None), guarded]
 
     def _jump(self, step: Step, node: Any) -> Block:
-        """Note a return, break or continue for each `finally` that it passes through and that may wait."""
-        assert self.routine
+        """Note a return, break or continue for each `finally` that it passes through."""
         here, path, crossed = At(node), step.path(), []
         for outer, inner in zip(path[-2::-1], path[::-1], strict=False):
             if outer.kind in ("For", "While") and inner.kind != "else" and step.kind != "Return":
                 break
-            if (
-                outer.kind == "Try"
-                and inner.kind != "finally"
-                and self.routine.pauses_in(outer.node.finalbody)
-            ):
+            if outer.kind == "Try" and inner.kind != "finally" and outer.node.finalbody:
                 crossed.append(outer)
         if not crossed:
             return [node]
@@ -163,6 +176,15 @@ def stoppable(loop: ast.stmt, body: Block) -> Block:
     """A loop's body behind the watchdog's check, which costs one read of a global."""
     here = At(loop, point=True)
     return [here.when("@stop", [here(ast.Expr, here.call("@halt"))]), *body]
+
+
+def _checked_for_await(line: ast.Expr) -> ast.stmt:
+    """A call whose result is thrown away, with a check that the result is not something to await."""
+    if not isinstance(line.value, ast.Call) or last_name(line.value.func) in _TAKE_OUT:
+        return line
+    here = At(line)
+    gives = here(ast.Compare, here.keep("@unused", line.value), [ast.IsNot()], [here.value(None)])
+    return here.when(gives, [here(ast.Expr, here.call("@discard", "@unused"))])
 
 
 def _catches_close(handler: ast.ExceptHandler) -> bool:

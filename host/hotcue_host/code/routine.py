@@ -76,14 +76,6 @@ class Routine:
             for kind, clause, body in _clauses(node):
                 self._add(kind, clause, step, body)
 
-    def pauses_in(self, block: list[ast.stmt]) -> bool:
-        return any(
-            self.step_of[node].pauses
-            or self.pauses_in(self.step_of[node].body)
-            or any(self.pauses_in(body) for _, _, body in _clauses(node))
-            for node in block
-        )
-
     @cached_property
     def outline(self) -> tuple[Line, ...]:
         return tuple(map(_line, self.steps))

@@ -30,7 +30,7 @@ class Spilling:
         self._uses: Counter[str] = Counter()
 
     def rewrite(self, node: Any) -> Any:
-        if node is self.at:
+        if self.at and node is self.at:
             for operand in operands(node):
                 self.rewrite(operand)  # Only so that later hidden locals get the same names.
             return At(node).value(RECEIVED)

@@ -27,7 +27,7 @@ class Mending:
 
     def _may_hold(self, script: Script, error: BaseException) -> bool:
         runtime = self._runtime
-        cancelling = runtime.scheduler.skipping is not None and runtime.scheduler.skipping._alone
+        cancelling = runtime.scheduler.skipping is not None and runtime.scheduler.skipping.cancelling
         if cancelling or script.handle.ended or not runtime.is_fault(error):
             return False
         return self._watching or runtime.on_probation(script.handle, error)
@@ -64,9 +64,7 @@ class Mending:
 
     def give_up(self, script: Script, error: BaseException) -> None:
         if self._runtime.is_fault(error):
-            for layer in script.handle.layers:
-                if layer.script is script:
-                    layer.script = None  # So that it starts again when the instance revives.
+            _start_again(script)
         self._runtime.fail(script.handle, error)
 
     def parked(self, handle: Handle) -> None:
@@ -82,11 +80,19 @@ class Mending:
                     while script.parent:
                         script = script.parent
                     script.cancel()
+                    _start_again(script)
 
     def release(self, handle: Handle, scheduler: Scheduler) -> None:
         for script in handle._scripts:
             if script.request is HELD:
                 scheduler.file(script, READY, scheduler.now)
+
+
+def _start_again(script: Script) -> None:
+    """A `Run` that a fault has ended starts from its top when the instance revives."""
+    for layer in script.handle.layers:
+        if layer.script is script:
+            layer.script = None
 
 
 def _script_running(frame: FrameType | None) -> Script | None:

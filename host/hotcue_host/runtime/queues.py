@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from heapq import heappop, heappush
-from math import inf
 from operator import attrgetter
 
 from hotcue._waits import NEXT_FRAME, Action, WaitFor
@@ -13,6 +12,8 @@ from .script import JOINED, READY, SLEEP, Script, asleep
 
 # Sleepers share a bucket for each slice of time, which costs a quarter of what a heap of scripts does.
 SLICES_A_SECOND = 64.0
+# A wait that ends later than this never ends, and needs no bucket.
+NEVER = 1e300
 _by_due = attrgetter("due")
 
 
@@ -32,7 +33,7 @@ class Queues:
         elif request is NEXT_FRAME or isinstance(request, Action):
             self.each_frame[script] = None
         elif isinstance(request, WaitFor | Script):
-            self.waiting.setdefault(getattr(request, "name", request), {})[script] = None
+            self.waiting.setdefault(_key(request), {})[script] = None
         if is_timed(script):
             self.bucket(int(script.due * SLICES_A_SECOND))[script] = None
 
@@ -49,7 +50,7 @@ class Queues:
         if is_timed(script):
             self.buckets.get(int(script.due * SLICES_A_SECOND), {}).pop(script, None)
         if isinstance(script.request, WaitFor | Script):
-            key = getattr(script.request, "name", script.request)
+            key = _key(script.request)
             self.waiting.get(key, {}).pop(script, None)
             if not self.waiting.get(key, True):
                 del self.waiting[key]
@@ -57,7 +58,8 @@ class Queues:
     def take_due(self, now: float) -> list[Script]:
         """The sleepers whose time has come, earliest first."""
         now += SLACK
-        current, due = int(now * SLICES_A_SECOND), []  # type: ignore[var-annotated]
+        current = int(now * SLICES_A_SECOND)
+        due: list[Script] = []
         while self._slices and self._slices[0] < current:
             due += self.buckets.pop(heappop(self._slices))
         if bucket := self.buckets.get(current):
@@ -67,8 +69,12 @@ class Queues:
         return due
 
 
+def _key(request: WaitFor | Script) -> str | Script:
+    return request.name if isinstance(request, WaitFor) else request
+
+
 def is_timed(script: Script) -> bool:
     request = script.request
     return (
         request is SLEEP or (isinstance(request, WaitFor) and request.timeout is not None)
-    ) and script.due < inf
+    ) and script.due < NEVER

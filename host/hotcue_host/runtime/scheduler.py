@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
-from math import inf
-from types import CoroutineType
+from types import CoroutineType, GeneratorType
 from typing import TYPE_CHECKING, Any
 
 from hotcue import Cancelled, Event
@@ -15,7 +15,7 @@ from hotcue._waits import NEXT_FRAME, Action, Branches, Mark, Request, Tween, Wa
 from ..errors import HotcueError
 from .clock import SLACK
 from .faults import ASYNCIO_ADVICE, name_of
-from .queues import SLICES_A_SECOND, Queues, is_timed
+from .queues import NEVER, SLICES_A_SECOND, Queues, is_timed
 from .script import DOOMED, JOINED, READY, RUNNING, SLEEP, Joining, OneWait, Script, Timer
 from .skipping import Skip
 
@@ -27,6 +27,11 @@ if TYPE_CHECKING:
 MOST_ROUNDS = 1000
 # Scripts that start scripts in a loop would otherwise double for ever.
 MOST_STARTS = 200_000
+# How many waits in a row may be over at once, before the script is taken to be in a loop of them.
+MOST_ANSWERS = 100_000
+_NEVER_WAITS = (
+    "this loop awaits only things that are over at once, so the frame never ends. Add `await next_frame()`."
+)
 
 
 class Scheduler:
@@ -45,11 +50,11 @@ class Scheduler:
         elif inspect.iscoroutinefunction(awaitable):
             awaitable = awaitable()
         elif not inspect.isawaitable(awaitable):
-            raise HotcueError(
-                f"{name_of(awaitable)} is not a script. Pass the call of an `async def`, or a wait."
-            )
+            raise _not_a_script(awaitable)
         elif not isinstance(awaitable, CoroutineType):
             awaitable = _awaiting(awaitable)
+        elif awaitable.cr_suspended or awaitable.cr_running:
+            raise HotcueError(f"this call of {awaitable.__name__} has been started already. Call it again.")
         self._starts += 1
         if self._starts > MOST_STARTS + 10 * len(handle.behavior.handles) and self.runtime.in_frame:
             awaitable.close()
@@ -59,7 +64,7 @@ class Scheduler:
         return self._add(Script(handle, awaitable, parent), READY, 0.0)
 
     def after(self, handle: Handle, seconds: float, timer: Timer) -> Script:
-        return self._add(Script(handle, timer), SLEEP if seconds > 0 else NEXT_FRAME, seconds)
+        return self._add(Script(handle, timer), SLEEP if seconds > 0 else NEXT_FRAME, float(seconds))
 
     def _add(self, script: Script, request: Any, seconds: float) -> Script:
         handle = script.handle
@@ -76,6 +81,8 @@ class Scheduler:
         if script.handle.frozen_at is None:
             self.queues.add(script)
             self.rewire(script)
+        if self.skipping:
+            self.skipping.filed(script)
 
     def rewire(self, script: Script) -> None:
         if script in self.queues.each_frame:
@@ -182,7 +189,7 @@ class Scheduler:
                 continue
             if (
                 type(request) is float
-                and request < inf
+                and request < NEVER
                 and script.request is RUNNING
                 and handle.frozen_at is None
             ):
@@ -242,41 +249,62 @@ class Scheduler:
 
     def _follow(self, script: Script, request: Any, time: float) -> None:
         """File `script` under what it has asked for. What is over at once is answered at once."""
+        answers = 0
         while script.request is not DOOMED:
             script.request, error, value = RUNNING, None, None
             try:
-                if type(request) is float:
-                    return self.file(script, SLEEP, time + request)
-                if request is NEXT_FRAME or (isinstance(request, Script) and not request.done):
-                    return self.file(script, request, self.now)
-                if isinstance(request, WaitFor):
-                    return self.file(
-                        script, request, max(time + (request.timeout or 0.0), self.now + 2 * SLACK)
-                    )
-                if isinstance(request, Mark) and self.skipping and self.skipping.stops_at(request.name):
-                    return self.file(script, READY, self.now)
-                if isinstance(request, Branches) and request.branches:
-                    return self._branch(script, request, time)
-                if isinstance(request, Action):
-                    if not request.update(self.now - time if isinstance(request, Tween) else 0.0):
-                        return None if script.request is DOOMED else self.file(script, request, self.now)
-                elif isinstance(script.coro, Timer):
-                    self.start(script.handle, request)
-                    request = script.coro.again()
-                    continue
-                elif not isinstance(request, Mark | Script | Branches):
-                    getattr(request, "cancel", tuple)()
-                    raise HotcueError(ASYNCIO_ADVICE)
+                if self._begin(script, request, time):
+                    return
                 value = [] if isinstance(request, Branches) else getattr(request, "result", None)
+                if (answers := answers + 1) > MOST_ANSWERS:
+                    raise HotcueError(_NEVER_WAITS)
             except BaseException as failure:
                 error = failure
+            if script.request is DOOMED:
+                return
             try:
                 request = script.coro.send(value) if error is None else script.coro.throw(error)
             except BaseException as end:
                 return self._ended(script, end, time)
 
+    def _begin(self, script: Script, request: Any, time: float) -> bool:
+        """False if there is nothing to wait for."""
+        if type(request) is float:
+            self.file(script, SLEEP, time + request)
+        elif request is NEXT_FRAME or (isinstance(request, Script) and not request.done):
+            self.file(script, request, self.now)
+        elif isinstance(script.coro, Timer):  # Its callback has given something to await.
+            self.start(script.handle, request)
+            return self._begin(script, script.coro.again(), time)
+        elif isinstance(request, WaitFor):
+            self.file(script, request, max(time + (request.timeout or 0.0), self.now + 2 * SLACK))
+        elif isinstance(request, Action):
+            if request.update(self.now - time if isinstance(request, Tween) else 0.0):
+                return False
+            if script.request is not DOOMED:
+                self.file(script, request, self.now)
+        elif isinstance(request, Branches) and request.branches:
+            self._branch(script, request, time)
+        elif isinstance(request, Mark) and self.skipping and self.skipping.stops_at(request.name):
+            self.file(script, READY, self.now)
+        elif isinstance(request, Mark | Script | Branches):
+            return False
+        else:
+            getattr(request, "cancel", tuple)()
+            raise HotcueError(ASYNCIO_ADVICE)
+        return True
+
     def _branch(self, script: Script, request: Branches, time: float) -> None:
-        branches = [self.start(script.handle, branch, script) for branch in request.branches]
+        branches: list[Script] = []
+        try:
+            for each in request.branches:
+                branches.append(self.start(script.handle, each, script))
+        except BaseException:
+            for branch in branches:
+                self.cancel(branch)
+            for each in request.branches[len(branches) + 1 :]:
+                getattr(each, "close", tuple)()
+            raise
         self.file(script, Joining(branches, request.first_wins), time)
         for branch in branches:
             if branch.request is READY and (script.handle.frozen_at is None or self.skipping):
@@ -296,20 +324,20 @@ class Scheduler:
         if failed and script.request is not DOOMED and self.runtime.mending.hold(script, end):
             return
         parent = script.parent if script.parent and isinstance(script.parent.request, Joining) else None
-        self._finish(script, end.value if isinstance(end, StopIteration) else None)
+        self._finish(script, end.value if isinstance(end, StopIteration) else None, time)
         if parent:
             self._branch_ended(parent, script, end if failed else None, time)
         elif failed:
             self.runtime.mending.give_up(script, end)
 
-    def _finish(self, script: Script, result: Any) -> None:
+    def _finish(self, script: Script, result: Any, time: float) -> None:
         self.queues.remove(script)
         script.done, script.result, script.request, script.coro = True, result, None, None
         script.handle._scripts.pop(script, None)
         for waiter in list(self.queues.waiting.get(script, ())):
             self.queues.remove(waiter)
             waiter.result = result
-            self.file(waiter, READY, self.now)
+            self.file(waiter, JOINED, max(time, waiter.due))
 
     def _branch_ended(self, parent: Script, branch: Script, error: BaseException | None, time: float) -> None:
         joining = parent.request
@@ -356,8 +384,10 @@ class Scheduler:
                 script.coro.close()
                 self._ended(script, Cancelled(), self.now)
             elif not script.done:
-                Skip(self, [script], None, alone=True).run(Cancelled())
+                Skip(self, [script], cancelling=True).run(Cancelled())
         if not script.done:
+            with suppress(Exception):  # It catches every cancellation. GeneratorExit may get past that.
+                script.coro.close()
             self.runtime.support.drop([script.coro])
             self._ended(script, Cancelled(), self.now)
 
@@ -371,6 +401,17 @@ class _Failure:
 
     def __init__(self, error: BaseException) -> None:
         self.error = error
+
+
+def _not_a_script(value: object) -> HotcueError:
+    if isinstance(value, GeneratorType) and value.__name__ != "<genexpr>":
+        return HotcueError(
+            f"{value.__name__} is a generator. Make it an `async def`, with `await` for `yield`."
+        )
+    advice = "Pass the call of an `async def`, or a wait."
+    if isinstance(value, list | tuple | GeneratorType):
+        advice = "To pass each of its items, write * before it."
+    return HotcueError(f"{name_of(value)} is not a script. {advice}")
 
 
 async def _awaiting(awaitable: Any) -> Any:

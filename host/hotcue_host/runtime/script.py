@@ -113,14 +113,14 @@ class Timer(_Bare):
             result = self.callback(*self.args)
         finally:
             del self.cr_running
-        if isinstance(result, CoroutineType):
+        if isinstance(result, CoroutineType | Request):
             return result  # The scheduler starts it, and then calls `again`.
         return self.again(result)
 
     def again(self, result: object = None) -> Any:
         if self.interval is None:
             raise StopIteration(result)
-        return self.interval if self.interval > 0 else NEXT_FRAME
+        return float(self.interval) if self.interval > 0 else NEXT_FRAME
 
 
 @dataclass(eq=False)

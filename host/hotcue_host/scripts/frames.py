@@ -12,10 +12,10 @@ from typing import Any
 from hotcue._waits import Request
 
 from ..code.loader import Loader
-from ..code.routine import BEFORE, Place, Routine, covers
+from ..code.routine import BEFORE, Place, Routine, Step, covers
 from ..code.source import Source
 from ..code.spilling import Unresumable
-from .support import pending
+from .support import Handover, pending
 
 _PLAIN_WAITS = (Request.__await__.__code__, pending.__code__)
 _UNMOVABLE = {"AsyncFor": "an async for", "TryStar": "a try with except*"}
@@ -32,7 +32,11 @@ class Site:
 
     @property
     def line(self) -> int:
-        return (self.routine.steps[self.place.step].node if self.place else self.routine.node).lineno  # type: ignore[no-any-return]
+        return (self.path[-1].node if self.place else self.routine.node).lineno
+
+    @property
+    def path(self) -> list[Step]:
+        return self.routine.steps[self.place.step].path() if self.place else []
 
 
 @dataclass(slots=True)
@@ -45,11 +49,15 @@ class Frame:
 
 
 def frame_of(routine: Any) -> FrameType | None:
-    return routine.cr_frame if type(routine) is CoroutineType else routine.gi_frame  # type: ignore[no-any-return]
+    return routine.cr_frame if type(routine) is CoroutineType else routine.gi_frame
 
 
 def awaited_by(routine: Any) -> Any:
     return routine.cr_await if type(routine) is CoroutineType else routine.gi_yieldfrom
+
+
+def unwrapped(awaited: Any) -> Any:
+    return awaited.handed_over if type(awaited) is Handover else awaited
 
 
 def is_plain_wait(routine: Any) -> bool:
@@ -61,12 +69,12 @@ def is_plain_wait(routine: Any) -> bool:
 
 
 def has_begun(routine: Any) -> bool:
-    return routine.cr_suspended if type(routine) is CoroutineType else routine.gi_suspended  # type: ignore[no-any-return]
+    return routine.cr_suspended if type(routine) is CoroutineType else routine.gi_suspended
 
 
 def stack_of(routine: Any) -> Iterator[FrameType]:
     """The frames of a suspended script, outermost first."""
-    while type(routine := getattr(routine, "handed_over", routine)) in (CoroutineType, GeneratorType):
+    while type(routine := unwrapped(routine)) in (CoroutineType, GeneratorType):
         if frame := frame_of(routine):
             yield frame
         routine = awaited_by(routine)
@@ -126,14 +134,12 @@ class Sites:
         step = start.routine.statement_at(spot)
         if step and spot[2:] == (0, 0) and step.kind != "While" and id(frame.f_code) in start.source.variants:
             return _checked(start, start.source.variants[id(frame.f_code)][2])
-        if step is None or step.kind == "Try" or any(outer.kind == "finally" for outer in step.path()):
-            raise Unresumable("it failed while cleaning up")
-        entered = step.local("count" if step.kind == "For" else "with0") in frame.f_locals
-        heads = [
-            getattr(step.node, "iter", None),
-            *(item.context_expr for item in getattr(step.node, "items", [])[:1]),
-        ]
-        if entered and not any(head and covers(head, spot) for head in heads):
+        if step is None or step.kind == "Try":
+            raise Unresumable("it failed between statements")
+        items = getattr(step.node, "items", ())
+        if frame.f_locals.get(step.local("count")) is not None or (
+            items[1:] and not covers(items[0].context_expr, spot)
+        ):
             raise Unresumable("it failed in the middle of a loop or a with")
         return _checked(start, Place(step.index, BEFORE))
 
@@ -165,12 +171,9 @@ def _checked(start: Site, place: Place | None) -> Site:
 
 def _names_at(site: Site, code: CodeType) -> tuple[frozenset[str], tuple[str, ...]]:
     """The locals that do not matter at `site`, and those that are cells, in the order of their slots."""
-    path = site.routine.steps[site.place.step].path() if site.place else []
-    current = tuple(step.local("") for step in (path if site.place and site.place.pause >= 0 else path[:-1]))
-    if path and site.place and site.place.pause >= 0 and path[-1].kind == "For":
-        stale = {path[-1].local("iterator"), path[-1].local("count")}
-    else:
-        stale = set()
+    path, in_a_head = site.path, site.place and site.place.pause >= 0
+    current = tuple(step.local("") for step in (path if in_a_head else path[:-1]))
+    stale = {path[-1].local("iterator"), path[-1].local("count")} if in_a_head else set()
     hidden = {name for name in code.co_varnames if name[0] == "@" and not name.startswith(current)}
     shared = [name for name in code.co_varnames if name in code.co_cellvars]
     shared += [name for name in code.co_cellvars if name not in code.co_varnames] + list(code.co_freevars)

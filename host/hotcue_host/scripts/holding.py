@@ -7,6 +7,7 @@ import dis
 import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import _GeneratorContextManager, suppress
+from itertools import pairwise
 from types import CoroutineType, FrameType, TracebackType
 from typing import Any
 
@@ -83,8 +84,7 @@ def cleans_up(sites: Sites, frames: Iterable[FrameType]) -> bool:
 
 
 def _blocks(site: Site) -> Iterator[tuple[Step, Step]]:
-    path = site.routine.steps[site.place.step].path() if site.place else []
-    return zip(path, path[1:], strict=False)
+    return pairwise(site.path)
 
 
 def _catches(site: Site, frame: FrameType, error: BaseException) -> bool:

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import ast
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cache
+from itertools import pairwise
 
+from ..code.lint import OWN_WAITS
 from ..code.routine import AFTER, BEFORE, Line, Place
 from ..code.spilling import Unresumable
 
 _MOST_COMPARISONS = 250_000
+# Scores for a pair of lines: the same text; and the least lead by which one edited line beats another.
+_SAME, _CLEAR_LEAD = 1000, 40
+_PLAIN_PAUSES = (("wait",), ("next_frame",))
+_GRAMMAR = frozenset({*dir(ast), "self", "api"})
 Score = Callable[[int, int], int]
 
 
@@ -79,27 +87,15 @@ def align(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
 def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
     """Raises `Unresumable` where the place cannot be told."""
     here = place.step
-    same = next(
-        (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
-    )
+    shared = min(len(old), len(new))
+    same = next((index for index in range(shared) if old[index] != new[index]), shared)
     if same > here and place.pause != AFTER:
         return Match(place, {index: index for index in range(same)})
 
-    @cache
-    def score(before: int, after: int) -> int:
-        a, b = old[before], new[after]
-        if a.text == b.text:
-            return 1000 + 10 * (_depth(old, before) == _depth(new, after))
-        if a.awaited and b.awaited and a.kind != b.kind and a.awaited != b.awaited:
-            return 0
-        if bool(a.awaited) != bool(b.awaited) or (a.kind != b.kind and not a.awaited):
-            return 0
-        return 50 + int(600 * likeness(a.text, b.text)) + 200 * bool(a.awaited and a.awaited == b.awaited)
-
-    kept, moved = anchors([line.text for line in old], [line.text for line in new])
+    score = _scorer(old, new)
+    kept, moved = anchors(_landmarks(old), _landmarks(new))
     steps = dict(kept)
-    bounds = [(-1, -1), *kept, (len(old), len(new))]
-    for (old_start, new_start), (old_end, new_end) in zip(bounds, bounds[1:], strict=False):
+    for (old_start, new_start), (old_end, new_end) in pairwise([(-1, -1), *kept, (len(old), len(new))]):
         befores, afters = range(old_start + 1, old_end), range(new_start + 1, new_end)
         if here in befores:
             steps |= _around(here, befores, afters, score)
@@ -107,15 +103,56 @@ def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
             steps |= _pairs(befores, afters, score)
     found = _place(old, place, new, steps)
     for before, after in moved:
-        if not old[before].kind.islower() and (before < here) != (after < found.step) and before != here:
+        if before == here:
+            raise Unresumable("the line that it waits on was moved")
+        if (before < here) != (after < found.step + (found.pause == AFTER)):
             raise Unresumable("lines were moved across it, so they would run twice or not at all")
-    if any(before == here for before, _ in moved):
-        raise Unresumable("the line that it waits on was moved")
+    if place.pause == BEFORE and found.pause == BEFORE:
+        found = _above_new_lines(found, new, {*steps.values(), *(after for _, after in moved)})
     return Match(found, steps)
 
 
-def _depth(lines: Sequence[Line], index: int) -> int:
-    return 0 if lines[index].parent < 0 else 1 + _depth(lines, lines[index].parent)
+def _landmarks(lines: Sequence[Line]) -> list[str]:
+    """Their texts. A bare keyword or a plain pause says nothing of which one it is, and gets none to match."""
+    return [
+        f"{id(lines)} {index}" if " " not in line.text or line.awaited in _PLAIN_PAUSES else line.text
+        for index, line in enumerate(lines)
+    ]
+
+
+def _scorer(old: Sequence[Line], new: Sequence[Line]) -> Score:
+    @cache
+    def letters(text: str) -> set[tuple[str, str]]:
+        words = [word for word in re.findall(r"\w+", text) if word not in _GRAMMAR]
+        return set(pairwise(f" {' '.join(words)} ".lower()))
+
+    @cache
+    def nesting(is_new: bool, index: int) -> tuple[str, ...]:
+        line = (new if is_new else old)[index]
+        return (
+            ()
+            if line.parent < 0
+            else (*nesting(is_new, line.parent), (new if is_new else old)[line.parent].text)
+        )
+
+    @cache
+    def score(before: int, after: int) -> int:
+        a, b = old[before], new[after]
+        same_block = nesting(False, before) == nesting(True, after)
+        if a.text == b.text:
+            return _SAME + 100 * same_block
+        if bool(a.awaited) != bool(b.awaited):
+            return 0
+        if set(a.awaited).isdisjoint(b.awaited) and not OWN_WAITS.isdisjoint(a.awaited + b.awaited):
+            return 0  # Another method may be this one renamed, but not one of Hotcue's waits.
+        ours, theirs = letters(a.text), letters(b.text)
+        share = 2 * len(ours & theirs) / (len(ours) + len(theirs))
+        same_wait = bool(a.awaited and a.awaited == b.awaited)
+        if a.kind != b.kind and not same_wait and (share < 0.6 or a.kind.islower() or b.kind.islower()):
+            return 0
+        return 50 + int(550 * share) + 200 * same_wait + 100 * same_block
+
+    return score
 
 
 def _around(here: int, old: range, new: range, score: Score) -> dict[int, int]:
@@ -123,17 +160,24 @@ def _around(here: int, old: range, new: range, score: Score) -> dict[int, int]:
     above, below = range(old.start, here), range(here + 1, old.stop)
     forward = _table(above, new, score)[-1]
     backward = _table(below[::-1], new[::-1], score)[-1][::-1]
-    gone = [(forward[cut] + backward[cut], cut) for cut in range(len(new) + 1)]
-    kept = [(forward[cut] + score(here, after) + backward[cut + 1], cut) for cut, after in enumerate(new)]
-    kept = [(total, cut) for total, cut in kept if score(here, new[cut])]
-    best = max(total for total, _ in gone + kept)
-    cuts = [cut for total, cut in kept if total == best]
-    if len({score(here, new[cut]) for cut in cuts} - {1000, 1010}) and len(cuts) > 1:
-        raise Unresumable("several of the new lines could be the one that it waits on")
-    # Among identical lines the first is taken: nothing that has run comes after it.
-    cut = cuts[0] if cuts else next(cut for total, cut in gone if total == best)
-    found = _pairs(above, new[:cut], score) | _pairs(below, new[cut + bool(cuts) :], score)
-    return found | ({here: new[cut]} if cuts else {})
+    own = [score(here, after) for after in new]
+    # For each place that it may have: the total, and then how much of what has run is accounted for.
+    kept = {
+        cut: (forward[cut] + own[cut] + backward[cut + 1], forward[cut])
+        for cut in range(len(new))
+        if own[cut]
+    }
+    gone = {cut: (forward[cut] + backward[cut], forward[cut]) for cut in range(len(new) + 1)}
+    # Among identical lines, the first after all that has run.
+    survives = bool(kept) and max(kept.values())[0] >= max(gone.values())[0]
+    totals = kept if survives else gone
+    cut = max(totals, key=totals.__getitem__)
+    if survives and own[cut] < _SAME:
+        rivals = [other for other in kept if kept[cut][0] - kept[other][0] < _CLEAR_LEAD]
+        if len(rivals) > 1:
+            raise Unresumable("several of the new lines could be the one that it waits on")
+    found = _pairs(above, new[:cut], score) | _pairs(below, new[cut + survives :], score)
+    return found | ({here: new[cut]} if survives else {})
 
 
 def _place(old: Sequence[Line], place: Place, new: Sequence[Line], steps: dict[int, int]) -> Place:
@@ -158,3 +202,14 @@ def _place(old: Sequence[Line], place: Place, new: Sequence[Line], steps: dict[i
             return Place(min(later), BEFORE)
         here = parent
     raise Unresumable("the line that it waits on is gone, and so are the lines around it")
+
+
+def _above_new_lines(place: Place, new: Sequence[Line], known: set[int]) -> Place:
+    """A statement that has failed is often mended by new lines just above it, so those are run."""
+    first = place.step
+    for index in reversed(range(place.step)):
+        if index in known or index == new[place.step].parent:
+            break
+        if new[index].parent == new[place.step].parent:
+            first = index
+    return Place(first, BEFORE)

@@ -5,12 +5,24 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Collection, Iterator, Sequence
 from inspect import CO_COROUTINE, CO_ITERABLE_COROUTINE
+from itertools import pairwise, takewhile
 from types import CellType, CodeType, FunctionType, GeneratorType
 from typing import Any
 
-from ..code.routine import AFTER, Line, Place, Step
+from ..code.routine import AFTER, BEFORE, Line, Place, Step
 from ..code.spilling import Unresumable
-from ..code.syntax import At, assignments, is_call_free, last_name, names_bound, names_read, operands
+from ..code.syntax import (
+    At,
+    Function,
+    assignments,
+    changed,
+    is_call_free,
+    last_name,
+    names_bound,
+    names_read,
+    operands,
+    pauses,
+)
 from .frames import Site
 from .matching import match
 from .support import Awaiting
@@ -33,16 +45,19 @@ class Resumption:
         renewed: Collection[str] = (),
     ) -> None:
         self.notes: list[tuple[int, str]] = []
+        # The old names of the iterators that it replaces, which should come to it with their old items.
+        self.outdated: set[str] = set()
         self._start, self._new, self._old = start, start.routine.outline, old or start.routine.outline
         found = match(self._old, place, self._new) if place else None
         self._steps, self._place = (found.steps, place) if found else ({}, None)
         self.site = Site(start.source, start.code, start.routine, found.place if found else None)
-        self._path = start.routine.steps[found.place.step].path() if found else []
+        self._path = self.site.path
         self._shared = shared_names(start.code)
         self._variables = {*start.code.co_varnames, *self._shared}
         # The old name of each variable that the new code has.
         self._came_from = dict(self._carry([*names, *cells]))
         self._check_blocks(names)
+        self._note_edited_wait()
         prelude = [*self._new_variables(), *self._new_iterators(renewed)]
         taken = tuple(name for name in self._came_from if name not in self._shared)
         self._code = compile_variant(self.site, taken, prelude)
@@ -108,6 +123,11 @@ class Resumption:
             if name in renames and name not in self._variables:
                 yield renames[name], name
 
+    def _note_edited_wait(self) -> None:
+        if self._place and self.site.place and self.site.place.pause >= 0:
+            if self._old[self._place.step].text != self._new[self.site.place.step].text:
+                self.notes.append((self.site.line, "a script waits here, and that wait ends as it began"))
+
     def _is_above(self, index: int) -> bool:
         return (
             bool(self._path)
@@ -117,7 +137,7 @@ class Resumption:
 
     def _check_blocks(self, names: Collection[str]) -> None:
         needed = set()
-        for step, inner in zip(self._path, self._path[1:], strict=False):
+        for step, inner in pairwise(self._path):
             if step.kind in ("AsyncFor", "TryStar"):
                 raise Unresumable("it is now inside an async for or a try with except*")
             if inner.kind == "except":
@@ -126,14 +146,19 @@ class Resumption:
                 needed.add(step.local("iterator"))
             elif step.kind in ("With", "AsyncWith"):
                 needed |= {step.local(f"with{number}") for number in range(len(step.node.items))}
+        at_a_head = f"@{self._place.step}:" if self._place else "@"
+        entered = [name for name in names if name.partition(":")[2].startswith("with")]
+        if sum(not name.startswith(at_a_head) for name in entered) > sum(":with" in name for name in needed):
+            raise Unresumable("a with that it is inside was removed, and would never be left")
+        if self.site.place and self.site.place.pause >= 0:
+            step = self._path[-1]
+            pause = step.pauses[self.site.place.pause]
+            items = takewhile(
+                lambda item: pause not in pauses(item.context_expr), getattr(step.node, "items", ())
+            )
+            needed |= {step.local(f"with{number}") for number, _ in enumerate(items)}
         if needed - self._came_from.keys():
             raise Unresumable("it is now inside a for, with or except that it never entered")
-        entered = {name for name in names if name.partition(":")[2].startswith("with")}
-        at_the_head = self._place is not None and all(
-            name.startswith(f"@{self._place.step}:") for name in entered
-        )
-        if len(entered) > sum(":with" in name for name in needed) and not at_the_head:
-            raise Unresumable("a with that it is inside was removed, and would never be left")
 
     def _new_variables(self) -> Iterator[ast.stmt]:
         """Assignments for the variables that later lines read, and that only lines above the place set."""
@@ -143,9 +168,10 @@ class Resumption:
         )
         if not missing or (self._old is self._new):
             return
-        above = self._old[: self._place.step + 1] if self._place else ()
+        above = self._old[: self._place.step + (self._place.pause != BEFORE)] if self._place else ()
         # One that the old lines could have set too is unset because of the way that play went.
         missing -= {name for line in above for name in line.bound}
+        missing -= {step.node.name for step in self._path if step.kind == "except"}
         passed = (
             routine.steps[: self._path[-1].index + (self.site.place.pause == AFTER)]
             if self.site.place
@@ -178,7 +204,9 @@ class Resumption:
             yield At(node)(ast.Assign, [node.target], node.value) if isinstance(node, ast.AnnAssign) else node
 
     def _is_plain(self, node: Any) -> bool:
-        """A call-free assignment to variables, or an `if` made only of those."""
+        """A call-free assignment to variables, a plain `def`, or an `if` made only of those."""
+        if isinstance(node, Function):
+            return not node.decorator_list and is_call_free(node.args)
         if isinstance(node, ast.If):
             return is_call_free(node.test) and all(map(self._is_plain, [*node.body, *node.orelse]))
         targets = (
@@ -211,15 +239,22 @@ class Resumption:
             if not edited and not any(last_name(node) in renewed for node in ast.walk(items)):
                 continue
             if is_call_free(items, allow_pure=True):
-                current = getattr(step.node.target, "id", None)
-                known = [current] if current in self._came_from else []
+                iterator, target = step.local("iterator"), step.node.target
+                self.outdated.add(self._came_from[iterator])
+                known = [_as_value(target)] if names_bound(target) <= self._came_from.keys() else []
                 yield here.assign(
-                    step.local("iterator"), here.call("@reiterate", items, step.local("count"), *known)
+                    iterator, here.call("@reiterate", items, iterator, step.local("count"), *known)
                 )
             elif edited:
                 self.notes.append(
                     (step.node.lineno, "this loop has begun, and goes on with the items that it had")
                 )
+
+
+def _as_value(target: Any) -> Any:
+    parts = {"elts": list(map(_as_value, target.elts))} if hasattr(target, "elts") else {}
+    parts |= {"value": _as_value(target.value)} if isinstance(target, ast.Starred) else {}
+    return changed(target, ctx=ast.Load(), **parts)
 
 
 def _reads(step: Step) -> set[str]:

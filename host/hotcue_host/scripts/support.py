@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator
-from itertools import chain, islice
-from types import FrameType, coroutine
+from collections.abc import Callable, Generator, Iterable
+from itertools import chain
+from types import CoroutineType, FrameType, coroutine
 from typing import Any
 
-from ..state.shapes import MISSING
+from hotcue._waits import Request, Yield
+
+from ..code.lint import forgotten
+from ..code.spilling import Unresumable
+from .loops import reiterate
 
 
 @coroutine
@@ -22,6 +26,10 @@ def _nothing() -> Generator[Any, Any, None]:
     yield from ()
 
 
+class _Unfit(BaseException):
+    """A new line above a script's place has failed. No `except Exception` of the script's may catch this."""
+
+
 class Support:
     def __init__(self) -> None:
         self.dropping = False
@@ -31,18 +39,27 @@ class Support:
     def builtins(self) -> dict[str, Any]:
         return {
             "@again": lambda iterator: chain((None,), iterator),
-            "@dropped": lambda: BaseException if self.dropping else (),
+            "@discard": _discard,
+            "@dropped": lambda: BaseException if self.dropping else _Unfit,
             "@enumerate": enumerate,
             "@error": sys.exception,
             "@hold": lambda manager, entered=False: Held(self, manager, entered),
             "@leaving": lambda: self.leaving(sys.exception(), sys._getframe(1)),
             "@left_by": _left_by,
-            "@reiterate": _reiterate,
+            "@reiterate": reiterate,
+            "@unfit": _Unfit,
         }
 
     def leaving(self, error: Any, frame: FrameType) -> Any:
         """False if clean-up is to be skipped, because the script is only being moved or held."""
-        return False if self.dropping or self.holds(error, frame) else error
+        return False if self.dropping or type(error) is _Unfit or self.holds(error, frame) else error
+
+    def prime(self, routine: Any) -> None:
+        """Take a routine that `Resumption.begin` made to its wait. Raises `Unresumable`."""
+        try:
+            routine.send(None)
+        except _Unfit as unfit:
+            raise Unresumable(f"a new line above it failed with {unfit.__context__!r}") from None
 
     def drop(self, routines: Iterable[Any]) -> None:
         """End coroutines or generators without running their `finally` blocks."""
@@ -83,32 +100,23 @@ class Held:
 
 
 class Handover:
-    """Gives a moved script the coroutine of the game's that it was awaiting.
+    """Gives a moved script something that it was awaiting, and that is under way already.
 
-    Closing the old script would close that coroutine too, so the old one is kept until it has ended.
+    Closing the old script would close that too, so the old one is kept until it has ended.
     """
 
     def __init__(self, support: Support, handed_over: Any) -> None:
         self._support, self.handed_over = support, handed_over
         self._reached = False
-        # None until the move is certain: until then, the coroutine is not this object's to close.
+        # None until the move is certain: until then, what is handed over is not this object's to close.
         self.old_script: Any = None
 
-    @classmethod
-    def of(cls, support: Support, awaited: Any) -> Handover:
-        """One that an earlier move made is used again, so that they do not pile up."""
-        if type(awaited) is not Handover:
-            return cls(support, awaited)
-        awaited._reached = False
-        return awaited
-
-    def take_over_from(self, script: Any) -> None:
-        if self.old_script is None:
-            self.old_script = script
-        else:
-            first, self.old_script = self.old_script, None
+    def take_over_from(self, script: Any, former: object) -> None:
+        """`former` is what `script` awaited. An earlier handover passes its duty on, so none pile up."""
+        self.old_script = script
+        if type(former) is Handover:
+            self.old_script, former.old_script = former.old_script, None
             self._support.drop([script])
-            self.old_script = first
 
     def __await__(self) -> Any:
         return self
@@ -163,17 +171,9 @@ def _left_by(why: Any, kind: str) -> bool:
     return why is not None and why[0] == kind
 
 
-def _reiterate(items: Iterable[Any], index: int, current: Any = MISSING) -> Iterator[tuple[int, Any]]:
-    """What is left of a loop's new items: those after the current one, or else after as many as it has had."""
-    if isinstance(items, list | tuple | dict):
-        places = [
-            place for place, item in enumerate(items) if type(item) is type(current) and _equal(item, current)
-        ]
-        index = places[0] if len(places) == 1 else index
-    remaining = enumerate(items)
-    next(islice(remaining, index + 1, index + 1), None)
-    return remaining
-
-
-def _equal(a: Any, b: Any) -> bool:
-    return a is b or (isinstance(a, str | tuple | int | float) and a == b)
+def _discard(value: object) -> None:
+    if isinstance(value, CoroutineType) and value.cr_frame and not value.cr_suspended:
+        value.close()
+        raise forgotten(f"{value.__name__}(...)")
+    if isinstance(value, Request | Yield):
+        raise forgotten("this call")

@@ -46,7 +46,9 @@ def _compile(site: Site, names: tuple[str, ...], prelude: Block) -> CodeType:
     inner: ast.stmt = here.function(type(node), node.name, (PENDING, *names), body)
     inner = here.function(ast.FunctionDef, "@closure", shared, [inner])
     scopes = original.co_qualname.split(".")[:-1]
-    classes = [name for name, after in zip(scopes, [*scopes[1:], ""], strict=False) if "<" not in name + after]
+    classes = [
+        name for name, after in zip(scopes, [*scopes[1:], ""], strict=False) if "<" not in name + after
+    ]
     if classes:  # So that `self.__private` is mangled as it was.
         inner = here(ast.ClassDef, classes[-1], [], [], [inner], [])
     module = compile(ast.Module([inner], []), original.co_filename, "exec", dont_inherit=True)
@@ -69,7 +71,7 @@ class _ExplicitSuper(ast.NodeTransformer):
 class _Resumption(Lowering):
     def __init__(self, site: Site, names: Collection[str], prelude: Block) -> None:
         super().__init__(site.source.routine_of, site.routine)
-        self.site, self.kept, self.prelude = site, names, prelude
+        self.site, self.kept, self.prelude = site, names, Lowering(self.routine_of).block(prelude)
 
     def body(self) -> Block:
         routine, place = self.site.routine, self.site.place
@@ -78,7 +80,12 @@ class _Resumption(Lowering):
         path = routine.steps[place.step].path()
         unset = [step for step in path[:-1] if step.kind == "Try" and step.local("why") not in self.kept]
         resets = [At(step.node).assign(step.local("why"), None) for step in unset]
-        return [*self.prelude, *resets, *self._rest(routine.node.body, path)]
+        here = At(routine.node)
+        failure = here(
+            ast.ExceptHandler, here.value("Exception"), None, [here(ast.Raise, here.value("@unfit"))]
+        )
+        prelude = [here(ast.Try, self.prelude, [failure], [], [])] if self.prelude else []
+        return [*prelude, *resets, *self._rest(routine.node.body, path)]
 
     def statement(self, node: Any, at: Pause | None = None) -> Block:
         if isinstance(node, ast.Global | ast.Nonlocal):
@@ -131,6 +138,9 @@ class _Resumption(Lowering):
         clause = path[0] if path[0].is_clause else None
         body = self._rest(clause.body, path[1:]) if clause else self._rest(step.body, path)
         if step.kind == "Try":
+            name = clause and clause.kind == "except" and clause.node.name
+            if name and name not in self.kept:  # Python unbinds it as an error leaves the handler.
+                body.insert(0, At(step.node).assign(name, step.local("error")))
             return self._inside_try(step, clause.kind if clause else "try", body)
         if clause or step.kind == "If":
             return body
@@ -141,16 +151,19 @@ class _Resumption(Lowering):
     def _inside_loop(self, step: Step, rest: Block) -> Block:
         """The first time round is the rest of the body. After that, the loop is as it was written."""
         here, flag = At(step.node), f"@first{step.index}"
-        loop: Any = self.statement(step.node)[0]
+        head: dict[str, Any]
         if step.kind == "While":
+            loop: Any = self.statement(step.node)[0]
             head = {"test": here(ast.BoolOp, ast.Or(), [here.value(flag), loop.test])}
             whole = loop.body
         else:
-            head = {"target": here.target("@item"), "iter": here.call("@again", step.local("iterator"))}  # type: ignore[dict-item]
+            loop = self.counted(step, step.node)
+            head = {"target": here.target("@item"), "iter": here.call("@again", step.local("iterator"))}
             whole = [here(ast.Assign, [loop.target], here.value("@item")), *loop.body]
         return [
             here.assign(flag, True),
             changed(loop, body=[here.when(self._first_time(step), rest, whole)], **head),
+            *[here.assign(step.local("iterator"), None)] * (step.kind == "For"),
         ]
 
     def _inside_try(self, step: Step, part: str, rest: Block) -> Block:

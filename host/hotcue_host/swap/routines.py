@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from types import CodeType, CoroutineType, GeneratorType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..code.spilling import Unresumable
 from ..runtime.runtime import Runtime
-from ..scripts.frames import Frame, Site, Sites, awaited_by, frame_of, has_begun, is_plain_wait
+from ..scripts.frames import Frame, Site, Sites, awaited_by, frame_of, has_begun, is_plain_wait, unwrapped
 from ..scripts.resuming import Resumption
 from ..scripts.support import Handover, pending
 from ..state.shapes import ATOMS
@@ -16,7 +16,18 @@ from .pairing import Pairing
 from .rehoming import Rehoming
 from .report import SwapReport
 
+_ROUTINES = (CoroutineType, GeneratorType)
 Strand = Callable[[CodeType, int, str], None]
+Plan = tuple[Resumption, dict[str, Any]]
+
+
+class _Link(NamedTuple):
+    """One coroutine or generator in a chain of them, of which each awaits the next."""
+
+    routine: Any
+    frame: Frame
+    # None if it stays in the code that it has.
+    plan: Plan | None
 
 
 class Routines:
@@ -32,100 +43,132 @@ class Routines:
         self._support, self._rehoming, self._pairing = runtime.support, rehoming, pairing
         self._renewed, self._report, self._strand = renewed, report, strand
         self._sites = Sites(runtime.loader)
-        self._plans: dict[tuple[Site, tuple[str, ...]], tuple[Resumption, dict[str, Any]] | str] = {}
-        self._replaced: list[tuple[Any, Any]] = []
+        self._plans: dict[tuple[Site, tuple[str, ...], bool], Plan | None] = {}
+        self._successors: dict[Any, Any] = {}
+        # The outermost of each chain, old and new, with the handover at its far end and what that replaces.
+        self._replaced: list[tuple[Any, Any, Handover | None, Any]] = []
         self.seen: set[int] = set()
         rehoming.journal.on_undo(self._abandon)
 
     def move(self, routine: Any) -> Any:
-        """Its successor, waiting at the same place; or itself, if it need not or cannot move."""
-        chain = self._read(routine)
-        if not any(id(frame.site.code) in self._pairing.old for _, frame in chain):
-            for _, frame in chain:
-                self._rehoming.moved(frame.values)
-            return routine
-        plans = []
-        for _, frame in chain:
-            if not (plan := self._plan(frame)):
-                break
-            plans.append(plan)
-        for _, frame in chain[len(plans) :]:
-            self._rehoming.moved(frame.values)
-            self._pairing.linger(frame.site.code)
-        return self._resume(routine, chain[: len(plans)], plans) if plans else routine
+        """Its successor, waiting at the same place; or itself, if it need not or cannot move.
 
-    def _read(self, routine: Any) -> list[tuple[Any, Frame]]:
-        """Its frames that are a mod's, outermost first, as far as they can be read."""
-        chain = []
-        while type(routine) in (CoroutineType, GeneratorType) and (frame := frame_of(routine)):
-            self.seen.add(id(routine))
+        A frame that cannot go into the new code is made again in its old, since what it holds has moved.
+        """
+        if routine in self._successors:
+            return self._successors[routine]
+        chain, is_outdated = self._read(routine)
+        if not is_outdated:
+            return routine
+        try:
+            return self._resume(chain)
+        except Unresumable as reason:
+            for _, frame, _ in chain:
+                self._strand(frame.site.code, frame.site.line, str(reason))
+            return self._resume([link._replace(plan=None) for link in chain])
+
+    def _read(self, routine: Any) -> tuple[list[_Link], bool]:
+        """Its frames that are a mod's, outermost first, and whether any has old code or old values."""
+        chain, is_outdated, moved = [], False, self._rehoming.moved
+        while type(routine) in _ROUTINES and routine not in self._successors:
+            if not (frame := self._frame(routine)):
+                break
+            is_old = id(frame.site.code) in self._pairing.old
+            plan = self._plan(frame, anew=True) if is_old else None
+            chain.append(_Link(routine, frame, plan))
+            for name, value in frame.values.items():
+                if type(value) not in ATOMS and not (plan and name in plan[0].outdated):
+                    frame.values[name] = successor = moved(value)
+                    is_old = is_old or successor is not value
+            for cell in frame.cells.values():
+                moved(cell)
+            is_outdated, routine = is_outdated or is_old, awaited_by(routine)
+            if type(routine) is Handover:
+                self._excuse(routine.old_script)
+                routine = routine.handed_over
+        return chain, is_outdated or bool(
+            chain and type(routine) in _ROUTINES and routine in self._successors
+        )
+
+    def _frame(self, routine: Any) -> Frame | None:
+        self.seen.add(id(routine))
+        if frame := frame_of(routine):
             try:
                 if routine.cr_running if type(routine) is CoroutineType else routine.gi_running:
                     raise Unresumable("it is running")
-                site = self._sites.waiting(frame, has_begun(routine))
-                if site is None:
-                    self._pairing.linger(frame.f_code)
-                    break
-                chain.append((routine, self._sites.read(site, frame, routine)))
+                if site := self._sites.waiting(frame, has_begun(routine)):
+                    return self._sites.read(site, frame, routine)
+                self._pairing.linger(frame.f_code)
             except Unresumable as reason:
                 self._strand(frame.f_code, frame.f_lineno, str(reason))
-                break
-            routine = awaited_by(routine)
-        return chain
+        return None
 
-    def _plan(self, frame: Frame) -> tuple[Resumption, dict[str, Any]] | None:
-        site, key = frame.site, (frame.site, tuple(frame.values))
+    def _excuse(self, husk: Any) -> None:
+        """What a handover keeps will never run again, so the author need not hear of it."""
+        while type(husk) in _ROUTINES:
+            self.seen.add(id(husk))
+            husk = awaited_by(husk)
+
+    def _plan(self, frame: Frame, anew: bool) -> Plan | None:
+        """How to take `frame` up in the new code, or else in its own."""
+        site, key = frame.site, (frame.site, tuple(frame.values), anew)
         if key not in self._plans:
-            new, start, namespace = self._pairing.codes.get(id(site.code)), site, frame.namespace
             try:
-                if id(site.code) in self._pairing.old:
-                    found = new and self._sites.routine(new.code)
-                    if not (new and found) or type(found.routine.node) is not type(site.routine.node):
-                        raise Unresumable("its function is gone, or no longer waits")
-                    start, namespace = found, vars(new.unit.module)
-                plan = Resumption(
-                    site.routine.outline, site.place, start, frame.values, frame.cells, self._renewed
-                )
+                start, namespace = self._new_start(site) if anew else (site, frame.namespace)
+                renewed = self._renewed if anew else ()
+                plan = Resumption(site.routine.outline, site.place, start, frame.values, frame.cells, renewed)
                 self._plans[key] = plan, namespace
                 for line, note in plan.notes:
                     self._report.note(start.source.filename, line, note)
             except Unresumable as reason:
-                self._plans[key] = str(reason)
+                self._plans[key] = None
                 self._strand(site.code, site.line, str(reason))
-        found_plan = self._plans[key]
-        return None if isinstance(found_plan, str) else found_plan
+        return self._plans[key]
 
-    def _resume(self, old: Any, chain: list[tuple[Any, Frame]], plans: list[tuple[Resumption, Any]]) -> Any:
-        moved, leaf = self._rehoming.moved, chain[-1][0]
-        handover = None if is_plain_wait(leaf) else Handover.of(self._support, awaited_by(leaf))
+    def _new_start(self, site: Site) -> tuple[Site, dict[str, Any]]:
+        new = self._pairing.codes.get(id(site.code))
+        start = new and self._sites.routine(new.code)
+        if not (new and start) or type(start.routine.node) is not type(site.routine.node):
+            raise Unresumable("its function is gone, or no longer waits")
+        return start, vars(new.unit.module)
+
+    def _resume(self, chain: list[_Link]) -> Any:
+        """Raises `Unresumable` if a new line above the place fails."""
+        old, leaf = chain[0].routine, chain[-1].routine
+        plans = [plan or self._plan(frame, anew=False) for _, frame, plan in chain]
+        if None in plans:
+            for _, frame, _ in chain:
+                self._pairing.linger(frame.site.code)
+            return old
+        former, handover, shared = awaited_by(leaf), None, None
+        if not is_plain_wait(leaf):
+            # State may hold it too, and then it has moved already.
+            awaited = unwrapped(former)
+            shared = self._successors.get(awaited) if type(awaited) in _ROUTINES else None
+            handover = Handover(self._support, shared or awaited)
         new: Any = handover or pending()
-        for (_, frame), (plan, namespace) in zip(reversed(chain), reversed(plans), strict=True):
-            values = frame.values
-            for name, value in values.items():
-                if type(value) not in ATOMS:
-                    values[name] = moved(value)
-            for cell in frame.cells.values():
-                moved(cell)
-            new = plan.begin(namespace, values, frame.cells, new, self._pairing.class_of)
-        if has_begun(old):
+        made = {}
+        for (routine, frame, _), (plan, namespace) in zip(reversed(chain), reversed(plans), strict=True):  # type: ignore[misc]
+            new = plan.begin(namespace, frame.values, frame.cells, new, self._pairing.class_of)
+            made[routine] = new
+        if chain[0].frame.site.place:
             try:
-                new.send(None)
-            except Exception as error:
-                self._strand(
-                    chain[0][1].site.code, chain[0][1].site.line, f"a new line above it failed: {error!r}"
-                )
-                return old
-        self._replaced.append((old, new if handover is None else (new, handover)))
+                self._support.prime(new)
+            except Unresumable:
+                self._support.drop(made.values())
+                raise
+        self._successors |= made
+        self._replaced.append((old, new, None if shared else handover, former))
         return new
 
     def commit(self) -> None:
         """End the old ones, without running their `finally` blocks."""
         replaced, self._replaced = self._replaced, []
-        self._support.drop(old for old, new in replaced if type(new) is not tuple)
-        for old, new in replaced:
-            if type(new) is tuple:
-                new[1].take_over_from(old)
+        self._support.drop(old for old, _, handover, _ in replaced if not handover)
+        for old, _, handover, former in replaced:
+            if handover:
+                handover.take_over_from(old, former)
 
     def _abandon(self) -> None:
-        self._support.drop(new[0] if type(new) is tuple else new for _, new in self._replaced)
+        self._support.drop(new for _, new, _, _ in self._replaced)
         self._replaced.clear()
