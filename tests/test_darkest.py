@@ -46,6 +46,17 @@ def test_each_record_of_a_catalogue_is_an_entry_that_knows_its_line(load):
     assert data.why("effects", "Calm", "stress")[0].line == 3
 
 
+def test_a_lone_value_is_a_list_or_text_where_that_is_declared(load):
+    load("_kinds.toml", '[effects.properties]\nbuff_ids = { type = "list" }\nranks = { type = "str" }')
+    text = (
+        'effect: .name a .gone 1\neffect: .name a .buff_ids "calm" .ranks 021\neffect: .name b .buff_ids x y'
+    )
+    assert load("effects/my.effects.darkest", text).table("effects") == {
+        "a": {"name": "a", "buff_ids": ("calm",), "ranks": "021"},
+        "b": {"name": "b", "buff_ids": ("x", "y")},
+    }
+
+
 def test_slips_in_real_files_are_warned_of_and_cost_nothing(load, caplog):
     text = 'colour: .id a ".dim 1\n.\n/------\ncolour: .id b .dim 1 .dim 2\ncolour: .id b .dim 3'
     data = load("colours/my.colours.darkest", text)

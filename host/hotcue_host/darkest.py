@@ -50,6 +50,7 @@ def read(source: Source) -> Document:
     catalogue = source.path.stem.rpartition(".")[2].lower() in _CATALOGUES
     values: dict[str, Any] = {}
     lines: dict[tuple[str, ...], int] = {}
+    texts: dict[str, dict[str, str]] = {}
     for record in records(source.text(), warn):
         fields: dict[str, Any] = {}
         for key, words, line in record.fields:
@@ -69,7 +70,12 @@ def read(source: Source) -> Document:
             warn(f"{id} is also on line {lines[(id,)]}; the last is used", record.line)
         values[id] = fields
         lines |= {(id,): record.line} | {(id, field.key): field.line for field in record.fields}
-    return Document(values, lines, by_id=catalogue, warnings=warnings)
+        texts[id] = {key: " ".join(words).strip('"') for key, words, _ in record.fields}
+    # The game may declare a lone value as text or as a list, which must then not be split at a comma.
+    written: dict[tuple[str, ...], str] = {
+        (id, key): text for id in texts for key, text in texts[id].items() if not re.search("[,;|]", text)
+    }
+    return Document(values, lines, by_id=catalogue, written=written, warnings=warnings)
 
 
 def records(text: str, warn: Callable[[str, int], object]) -> list[Record]:

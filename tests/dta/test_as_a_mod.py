@@ -82,3 +82,20 @@ def test_the_plugins_use_only_what_a_third_party_could():
                 assert node.module in (None, "data", "errors", "hooks", "text"), file
             elif isinstance(node, ast.ImportFrom):
                 assert not (node.module or "").startswith(("hotcue.", "hotcue_host")), file
+
+
+def test_the_sniper_hunts_in_the_arena_and_a_save_keeps_its_aim():
+    from hotcue_arena.game import Arena
+    from hotcue_arena.state import Input
+
+    with Arena(watch=False, raise_faults=True) as arena:
+        host, player = arena.host, arena.round.player
+        host.detach(next(handle for handle in host.handles() if handle.name == "intro"))
+        sniper = host.handles(arena.spawn_actor("sniper", player.x + 150, player.y))[0].instance
+        while not sniper.shot:
+            arena.step(Input())
+        assert not arena.shots()
+        host.restore(host.snapshot())
+        for _ in range(50):
+            arena.step(Input())
+        assert [shot.damage for shot in arena.shots()] == [18]

@@ -117,7 +117,8 @@ def test_an_action_that_nothing_awaits_goes_on_by_itself(game, text):
 def test_each_task_keeps_its_own_variables(game):
     keep = game(
         """{func report () {note $i}}
-           (Initialize {foreach_int $i 0 3 {thread_task {sleep {- 3 $i}} {report} {+= $i 10} {sleep 3} {report}}})"""
+           (Initialize {foreach_int $i 0 3
+              {thread_task {sleep {- 3 $i}} {report} {+= $i 10} {sleep 3} {report}}})"""
     )
     assert keep.ticks(9) == [2, 1, 0, 12, 11, 10]
 

@@ -1,6 +1,7 @@
 """A script reaches the public members of the API and nothing else, and cannot take all the time or memory."""
 
 import os
+from collections import deque
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -55,6 +56,8 @@ def attempt(request, game, touched):
         "callback": lambda api: sprite.kill,
         "kind": lambda api: Sprite,
         "generator": lambda api: (item for item in items),
+        "kinds": lambda api: list,
+        "shelf": lambda api: deque([sprite]),
         "items": lambda api: items,
         "table": lambda api: {"sprite": sprite, "_key": "hidden", "hp": 4},
         "bag": lambda api: SimpleNamespace(name="hidden"),
@@ -105,6 +108,9 @@ REACHES = """
 {{stats} _key}
 {{point} _replace}
 {{items} clear}
+{+ 1 {elem {kinds} 0}}
+{elem {shelf} 0}
+{* 2 {elem {shelf} 0}}
 {push_back {items} 3}
 {set [s] {items}} {set [s 0] 5}
 {"{0.__class__}" format $api}

@@ -142,7 +142,7 @@ def test_likely_slips_are_warned_of(text, words):
 def test_includes_are_relative_read_once_and_keep_their_places(files):
     files(
         {
-            "main.dta": "#include parts\\a.dta\n#include_opt absent.dta\n#parts/a.dta\n(size SIZE)\n##base.dta",
+            "main.dta": "#include parts\\a.dta\n#include_opt no.dta\n#parts/a.dta\n(size SIZE)\n##base.dta",
             "parts/a.dta": "#include ../macros.dta\n(a)",
             "macros.dta": "\n#define SIZE (2.5)",
             "base.dta": "(size 1) (depth 3)",

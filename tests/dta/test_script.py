@@ -79,7 +79,8 @@ CASES = r"""
 {set $a {array 2}} {set_elem $a 1 x} {push_back $a 5} {insert_elem $a 0 y} $a => (y 0 x 5)
 {set $a (1 2 3 4)} {remove_elem $a 2} {pop_back $a} {resize $a 3} $a => (1 3 0)
 {func fresh () (1)} {push_back {fresh} 2} {fresh} => (1)
-{set $a (p q)} {sprint {size $a} {elem $a 1} {last_elem $a} {find_elem $a q $at} $at {find_elem $a z}} => 2qq110
+{set $a (p q)} {sprint {size $a} {elem $a 1} {last_elem $a}} => 2qq
+{sprint {find_elem (p q) q $at} $at {find_elem (p q) z}} => 110
 {find ((a (b 1)) (c 2)) a b} => (b 1)
 {find_exists ((a 1)) z} => kDataUnhandled
 {elem (1 {+ 1 1} $x) 1} => {+ 1 1}
@@ -94,7 +95,8 @@ CASES = r"""
 {func lit () [lit]} {new Object lamp (lit 4) (ask {lit})} {lamp ask} => 4
 {class Box (n 1) (Initialize {*= [n] 2})} {new Box b (n 4) (m 3)} {sprint {b get n} {b has m}} => 81
 {new Object a (v 1) (add ($n) {+ [v] $n})} {new Object b (v 10) (go {a add [v]})} {b go} => 11
-{set $o {new Object o}} {sprint {exists o} {== {object o} {find_obj dir o}} {delete o} {exists o} {! $o}} => 11001
+{set $o {new Object o}} {sprint {exists o} {delete o} {exists o} {! $o}} => 1001
+{new Object o} {== {object o} {find_obj dir o}} => 1
 {new Object o (f {+ 1 1})} {sprint {handle (o f)} {handle (o g) (nobody f)}} => 2kDataUnhandled
 {new Object o (fly ($how) {elem $how 1})} {o fly (force 10)} => 10
 """
@@ -115,6 +117,8 @@ def test_value(evaluate, case):
         ("{elem (1 2) 2}", "has no item 2"),
         ("{elem (1 2) -1}", "has no item -1"),
         ("{elem (1 2) 1.0}", "1.0 is not an int"),
+        ("{set $a (1)} {+ 1 {elem $a 1}}", "has no such item"),
+        ("{+ 1 {elem $a 0}}", "'int' is not an array"),
         ("{size 3}", "3 is not an array"),
         ("{prnt 1}", "Did you mean 'print'"),
         ("{forech $a (1) 1}", "Did you mean 'foreach'"),
@@ -184,7 +188,8 @@ def random_program(rng):
         parts = {"E": lambda: expression(depth - 1, calls), "V": lambda: "$" + rng.choice("abc")}
         return "".join(parts[letter]() if letter in parts else letter for letter in shape)
 
-    return f"""{{func f ($a $b) {expression(2, [])}}} {{new Object o (g ($b $c) {expression(2, ["{f E E}"])})}}
+    return f"""{{func f ($a $b) {expression(2, [])}}}
+        {{new Object o (g ($b $c) {expression(2, ["{f E E}"])})}}
         {{sprint {expression(4, ["{f E E}", "{o g E E}"])} " " $a " " $b " " $c}}"""
 
 

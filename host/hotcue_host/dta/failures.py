@@ -86,7 +86,9 @@ def _own_cause(error: BaseException, frames: Frames) -> str | None:
         return no_member(error.obj, error.name)
     if isinstance(error, ZeroDivisionError):
         return "division by zero"
-    return "that array has no such item" if isinstance(error, IndexError) else str(error)
+    if isinstance(error, LookupError):
+        return "that array has no such item"
+    return str(error).replace("object is not subscriptable", "is not an array")
 
 
 def _is_script(frame: FrameType) -> bool:

@@ -120,7 +120,7 @@ class Interpreter:
 
     def _compile(self, top: Array) -> Thunk:
         program = self._program
-        known = dict(program.funcs), dict(program.classes)
+        known = dict(program.funcs), set(program.classes)
         try:
             code = compile(compile_commands(top, program), top.file or "<text>", "exec")
         except (HotcueError, SyntaxError, RecursionError) as error:

@@ -49,10 +49,11 @@ class _Converter:
         first: dict[str, Array] = {}
         for row in rows:
             path = (*keys, name := _key(row) or "")
-            if first.setdefault(name, row) != row:
-                self.warnings.append(HotcueError(f"({name} ...) is given twice; the first is used", *row.at))
-            if name in values:
+            if name in first:
+                twice = HotcueError(f"({name} ...) is given twice; the first is used", *row.at)
+                self.warnings += [twice] * (first[name] != row)
                 continue
+            first[name] = row
             file, line = row.file or self.file, row.line or 1
             self.lines[path] = line if file == self.file else (file, line)
             items, hints = split_hints(row)

@@ -208,10 +208,10 @@ class Runtime(Library):
         args, keywords = _split(given)
         return member(*args, **keywords)
 
-    def probe(self, api: Any, name: str, member: Any, classes: set[type]) -> Any:
-        """`use`, which also adds the class of `api` to `classes` if `name` is a method of it."""
+    def probe(self, api: Any, name: str, member: Any, known: str) -> Any:
+        """`use`, which also notes the class of `api` in the global `known` if `name` is a method of it."""
         if inspect.isfunction(getattr(type(api), name, None)) and callable(member):
-            classes.add(type(api))
+            self.module[known] = type(api)
         return self.use(member)
 
     def _is_function(self, name: str) -> bool:

@@ -16,7 +16,7 @@ from ...errors import HotcueError
 from ..nodes import INT_LIMIT, Array, Command, Place, Property, Variable, placed
 from ..values import identifier, is_field
 from .positions import marked
-from .survey import MAX_NODES, Item, Program, too_large
+from .survey import MAX_NODES, RESERVED, Item, Program, too_large
 
 MAX_CHARACTERS = 40 * MAX_NODES
 # A "wide" number may be an int that has outgrown 32 bits, and a "test" is only fit to be tested.
@@ -30,6 +30,7 @@ class Value(NamedTuple):
     text: str
     kind: Kind = "any"
     fixed: bool = False
+    item: str = ""  # For an `elem`, the same with no check of what it is taken from.
 
 
 ZERO = Value("0", "int", fixed=True)
@@ -149,7 +150,7 @@ class Body:
         return f"({(name := self.temp())} := {value.text})", name
 
     def variable(self, name: str) -> Value:
-        if name in ("this", "api"):
+        if name in RESERVED:
             return Value(self.this if name == "this" else "api", fixed=True)
         if self.scope.get(name):
             value = self.scope[name][-1]
@@ -214,7 +215,7 @@ class Body:
         else:
             value = self._property(node) if isinstance(node, Property) else self.literal(node)
         if not value.fixed and not value.text.isidentifier():
-            value = Value(f"({self.unit.mark(at, value.text)})", value.kind)
+            value = value._replace(text=f"({self.unit.mark(at, value.text)})")
             if self._depth % 12 == 0:  # Python's parser takes only so many brackets.
                 value = self.keep(value)
         self.at, self._depth = outer, self._depth - 1
@@ -245,6 +246,8 @@ class Body:
     def number(self, node: Any, at: Place) -> Value:
         """A number that may be wide."""
         value = self.raw(node, at)
+        if value.item:  # Only a number will do, and those a script may take from anything that has items.
+            value = Value(f"({self.unit.mark(at, value.item)})")
         if value.kind != "any":
             return self.settled(value) if value.kind == "test" else value
         if self.in_task:  # A task's locals are saved, so it is given no more of them than it needs.

@@ -106,8 +106,8 @@ def _direct(body: Body, name: object, items: list[Item]) -> Value | None:
     if not items:
         # Looking at a method before calling it costs as much as the call, so that is done once for a class.
         body.unit.probed.add(known := f"__has_method_{name}__")
-        slow = f"{member} if type({first}) in PLAIN else __dta__.probe(api, {name!a}, {member}, {known})"
-        return Value(f"api.{name}() if type(api) in {known} else {slow}")
+        slow = f"{member} if type({first}) in PLAIN else __dta__.probe(api, {name!a}, {member}, {known!a})"
+        return Value(f"api.{name}() if type(api) is {known} else {slow}")
     return Value(
         f"({member} if type({first}) is MethodType else partial(__dta__.use, {member}))({arguments})"
     )

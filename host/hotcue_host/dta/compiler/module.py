@@ -69,7 +69,7 @@ def _compile(top: Array, program: Program, header: str, write: Callable[[Unit], 
             unit, text = _generate(program, defined, write)
         zero = "{} = 0\n" if program.closed else "globals().setdefault({!a}, 0)\n"
         zeros = "".join(map(zero.format, sorted(unit.globals)))
-        zeros += "".join(f"{name} = set()\n" for name in sorted(unit.probed))
+        zeros += "".join(f"{name} = None\n" for name in sorted(unit.probed))
         if program.closed:  # Each version has its own columns, so that none reads another's table.
             program.column = crc32(repr([text, *unit.sites]).encode()) % 100 * (1 << 24)
         tree, table = positions.parse(header + zeros + text, list(unit.sites), top.file or "", program.column)

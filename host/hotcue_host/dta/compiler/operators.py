@@ -89,7 +89,8 @@ def element(body: Body, command: Command, used: bool) -> Value:
     if body.in_task or array.fixed or not index.text.isdigit():
         return Value(f"elem({array.text}, {index.text})")
     first, name = body.twice(array)
-    return Value(f"{name}[{index.text}] if type({first}) is tuple else elem({name}, {index.text})")
+    checked = f"{name}[{index.text}] if type({first}) is tuple else elem({name}, {index.text})"
+    return Value(checked, item=f"{array.text}[{index.text}]")
 
 
 @form("set", 2, 2)

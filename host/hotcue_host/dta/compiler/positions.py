@@ -65,7 +65,7 @@ class _Placer:
         # A task that faults is resumed at the statement whose span holds the fault, so none may overlap.
         in_order = in_order or isinstance(node, ast.AsyncFunctionDef)
         last = line
-        for child in ast.iter_child_nodes(node):
+        for child in () if type(node) in (ast.Name, ast.Constant) else ast.iter_child_nodes(node):
             last = max(last, self.place(child, last if in_order else line, in_order))
         if placed:
             node.end_lineno = last

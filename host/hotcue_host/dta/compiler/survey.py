@@ -32,7 +32,7 @@ class Program:
     def __init__(self, closed: bool) -> None:
         self.closed = closed
         self.funcs: dict[str, Routine] = {}
-        self.classes: dict[str, dict[str, tuple[str, ...]]] = {"Object": {}}
+        self.classes = {"Object"}
         self.signatures: dict[str, set[tuple[str, ...]]] = {}
         self.objects: set[str] = set()
         self.computes_names = not closed
@@ -65,15 +65,14 @@ class Program:
                 self.funcs[name] = routine(node, 1)
                 self.assigned.update(self.funcs[name].parameters)
             else:
-                self.classes[name] = self.note_handlers(placed(node, 2))
+                self.classes.add(name)
+                self.note_handlers(placed(node, 2))
         return defined
 
-    def note_handlers(self, entries: list[Item]) -> dict[str, tuple[str, ...]]:
-        found = {handler.name: handler.parameters for handler in members(entries)[0]}
-        for name, parameters in found.items():
+    def note_handlers(self, entries: list[Item]) -> None:
+        for name, parameters, _, _ in members(entries)[0]:
             self.signatures.setdefault(name, set()).add(parameters)
             self.assigned.update(() if name == "Run" else parameters)
-        return found
 
     def is_shared(self, variable: str) -> bool:
         """Whether a callee may look at its caller's binding."""
