@@ -15,7 +15,7 @@ from ..code.routine import Line, Place
 from ..code.source import Source
 from ..code.spilling import Unresumable
 from ..runtime.runtime import Runtime
-from ..scripts.frames import Frame, Site, Sites, awaited_by, frame_of, has_begun, is_plain_wait
+from ..scripts.frames import Frame, Site, Sites, awaited_by, frame_of, has_begun, is_plain_wait, unwrapped
 from ..scripts.resuming import Resumption
 from ..scripts.support import Handover, pending
 from .decoding import Decoder, Keep
@@ -93,9 +93,10 @@ class RoutineWriter:
             node["frames"].append({"at": self._encoder.value(self._places[site]), **fields})
             if is_plain_wait(routine):
                 break
-            routine = awaited_by(routine)
-            routine = routine.handed_over if type(routine) is Handover else routine
-            if type(routine) not in (CoroutineType, GeneratorType):
+            outer, routine = routine, unwrapped(awaited_by(routine))
+            # One that state may hold as well is written as a value, so that it comes back as one object.
+            is_shared = type(outer) is GeneratorType or any(routine is each for each in frame.values.values())
+            if is_shared or type(routine) not in (CoroutineType, GeneratorType):
                 node["iterator"] = self._encoder.value(routine)
                 break
         return node
