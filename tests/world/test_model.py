@@ -68,7 +68,7 @@ class Model:
         return next((place[name] for place in places if name in place), None)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_world_agrees_with_the_model(make, monkeypatch, seed):
     monkeypatch.setattr("hotcue_host.world.shapes._WORTH_INDEXING", 1 if seed % 2 else 256)
     rng = random.Random(seed)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from ..data import Database, Frozen, Root, Tuning
 from ..errors import HotcueError
 from ..hooks import hookimpl
 from .tunables import Tunables
-from .vetting import objections
+from .vetting import Vetting
 
 if TYPE_CHECKING:
     from ..host import Host
@@ -28,7 +28,8 @@ class Content:
         formats = [each for found in host.extensions.call("hotcue_formats") for each in found]
         self._watch()  # First, so that a file saved during the load is not missed.
         self.data = Database(self._roots(), formats=formats)
-        self.data.guard(partial(objections, host, self.data))
+        self._vetting = Vetting(host, self.data)
+        self.data.guard(self._vetting.objections)
         self.tuning = Tuning(self.data)
         missing = (root for root in self._own if not root.exists())
         self._report(HotcueError("there is no such data folder", root) for root in missing)
@@ -44,7 +45,7 @@ class Content:
     def world(self) -> World:
         from .stage import HostStage
 
-        self._stage = HostStage(self._host, self.data, self._tunables)
+        self._stage = HostStage(self._host, self.data, self._tunables, self._vetting)
         return self._stage.world
 
     def _roots(self) -> list[Root]:

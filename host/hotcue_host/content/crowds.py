@@ -13,7 +13,7 @@ from ..errors import HotcueError
 from ..hooks import hookimpl
 from ..runtime.handle import Handle, Ref
 from ..world import Crowd, Entity, World
-from .vetting import bad_parameters, batch_columns
+from .vetting import batch_columns
 
 if TYPE_CHECKING:
     from ..host import Host
@@ -120,7 +120,7 @@ class Crowds:
         if shared:
             field = min(shared)
             cause = f"{field} is shared by all of {name}. Set it in data or tuning, or make it a column"
-            raise HotcueError(bad_parameters(self._host, name, shared).get(field, cause))
+            raise HotcueError(self._world.stage.bad_parameters(name, shared).get(field, cause))
         self._world.join(owner, name, **params)
         return Membership(self, owner, name)
 

@@ -13,7 +13,7 @@ from ..world.stage import Behaviors
 from .crowds import Crowds
 from .saving import WorldSaving
 from .tunables import Tunables
-from .vetting import bad_parameters, batch_columns
+from .vetting import Vetting, batch_columns
 
 if TYPE_CHECKING:
     from ..host import Host
@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 
 
 class HostStage(Stage):
-    def __init__(self, host: Host, data: Database, tunables: Tunables) -> None:
+    def __init__(self, host: Host, data: Database, tunables: Tunables, vetting: Vetting) -> None:
         self._host, self._runtime, self._tunables = host, host.runtime, tunables
+        self._vetting = vetting
         self.world = World(data, self)
         self.crowds = Crowds(host, self.world, self.give)
         #: By behavior and entity, the serial of the instance from data. The game may attach others.
@@ -42,7 +43,7 @@ class HostStage(Stage):
         return self._columns.get(behavior)
 
     def bad_parameters(self, behavior: str, parameters: Mapping[str, Any]) -> Mapping[str, str]:
-        return bad_parameters(self._host, behavior, parameters)
+        return self._vetting.bad_parameters(behavior, parameters)
 
     def hold_crowds(self) -> bool:
         runtime = self._runtime

@@ -149,6 +149,7 @@ class Declarations:
     def __init__(self, runtime: Runtime) -> None:
         self._loader, self._support = runtime.loader, runtime.support
         runtime.reset_field = self._reset_field
+        self._last_probed: tuple[object, Version] | None = None
 
     def of(self, blueprint: Blueprint) -> Version:
         """Probed anew each time, since defaults may follow from variables that play changes."""
@@ -192,11 +193,18 @@ class Declarations:
                 numpy.set_state(numpy_state)
 
     def _reset_field(self, layer: Layer, name: str) -> None:
-        version, layouts = self.of(layer.blueprint), self._loader.layouts()
-        value = MISSING
-        if name in version.declared.fields:
+        # A trait or an edit takes a value from many instances at once, and one probe serves them all.
+        occasion = layer.blueprint, layer.handle.runtime.clock.frame
+        if self._last_probed is None or self._last_probed[0] != occasion:
+            self._last_probed = occasion, self.of(layer.blueprint)
+        version, layouts, value = self._last_probed[1], self._loader.layouts(), MISSING
+
+        def fresh() -> Any:
             with self.leaving_no_trace(layer.blueprint):
-                value = version.default_of(name, lambda: _create(layer.blueprint), layouts)
+                return _create(layer.blueprint)
+
+        if name in version.declared.fields:
+            value = version.default_of(name, fresh, layouts)
         if value is not MISSING or hasattr(version.cls, name):
             layouts[type(layer.instance)].put(layer.instance, name, value)
 

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import heapq
 import math
+import sys
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat
+from numbers import Real
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -107,7 +110,7 @@ def select(shapes: Iterable[Shape], wanted: Filter) -> list[Entity]:
 
 def by_distance(world: World, wanted: Filter, x: float, y: float, radius: float) -> Iterator[Entity]:
     """The entities within `radius`, nearest first. There is no index, so none can be out of date."""
-    limit = checked_radius(radius) ** 2
+    radius = checked_radius(radius)
     pools = {shape: pool for shape in world.shapes.values() if shape.members and (pool := wanted.pool(shape))}
     children = {link.source._id: link.source for link in world.links(kind=PARENT)}
     scanned = dict.fromkeys(
@@ -116,29 +119,53 @@ def by_distance(world: World, wanted: Filter, x: float, y: float, radius: float)
         if shape.table and len(pool) >= _WORTH_ARRAYS and {"x", "y"} <= shape.table.columns.keys()
     )
     # A child's row holds a place relative to its parent, and one that waits to join a crowd has no row.
-    singly = children | world.storage.waiting
+    apart = children | world.storage.waiting
+    places = ((entity, *world.transform(entity)[:2]) for entity in apart.values() if _is_placed(entity))
+    hits = _hits(places, x, y, radius)
     for shape, pool in pools.items():
         if shape.table not in scanned:
-            singly.update(pool)
-    hits = []
-    for id, entity in singly.items():
-        if hasattr(entity, "x") and hasattr(entity, "y"):
-            at = world.transform(entity) if id in children else entity
-            try:
-                distance = (at.x - x) * (at.x - x) + (at.y - y) * (at.y - y)
-            except TypeError:
-                raise HotcueError(f"{entity} is at ({at.x!r}, {at.y!r}), which is no place") from None
-            if distance <= limit and distance < math.inf:
-                hits.append((distance, id, entity))
-    rows = [(hit for hit in _scan(table, wanted, x, y, limit) if hit[1] not in singly) for table in scanned]
-    for _, id, entity in heapq.merge(sorted(hits), *rows):
+            hits += [hit for hit in _sparse_hits(pool, x, y, radius) if hit[1] not in apart]
+    heapq.heapify(hits)  # A search for the nearest reads only the first few.
+    rows = [(hit for hit in _scan(table, wanted, x, y, radius) if hit[1] not in apart) for table in scanned]
+    for _, id, entity in heapq.merge(map(heapq.heappop, repeat(hits, len(hits))), *rows):
         if id in pools.get(entity._shape, ()) and wanted.among(entity._shape, {id: entity}):
             yield entity
 
 
-def _scan(table: Table, wanted: Filter, x: float, y: float, limit: float) -> Iterator[Hit]:
+def _is_placed(entity: Entity) -> bool:
+    if not (hasattr(entity, "x") and hasattr(entity, "y")):
+        return False
+    if not (isinstance(entity.x, Real) and isinstance(entity.y, Real)):
+        raise HotcueError(f"{entity} is at ({entity.x!r}, {entity.y!r}), which is no place")
+    return True
+
+
+def _sparse_hits(pool: Mapping[int, Entity], x: float, y: float, radius: float) -> list[Hit]:
+    reach = radius + 1e-9 * (radius + abs(x))  # Most are ruled out by x alone, and rounding must not be.
+    left, right = x - reach, x + reach
+    try:
+        return _hits([(e, e.x, e.y) for e in pool.values() if left <= e.x <= right], x, y, radius)
+    except (AttributeError, TypeError):
+        return _hits([(e, e.x, e.y) for e in pool.values() if _is_placed(e)], x, y, radius)
+
+
+def _hits(places: Iterable[tuple[Entity, float, float]], x: float, y: float, radius: float) -> list[Hit]:
+    limit = _squared(radius)
+    return [
+        (distance, entity._id, entity)
+        for entity, at_x, at_y in places
+        if (distance := (at_x - x) * (at_x - x) + (at_y - y) * (at_y - y)) <= limit
+    ]
+
+
+def _squared(radius: float) -> float:
+    """Finite, so that what is infinitely far is never found."""
+    return min(radius * radius, sys.float_info.max)
+
+
+def _scan(table: Table, wanted: Filter, x: float, y: float, radius: float) -> Iterator[Hit]:
     distances = squared_distances(table.column("x"), table.column("y"), x, y)
-    rows = np.flatnonzero(wanted.rows(table, distances <= min(limit, np.finfo(float).max)))
+    rows = np.flatnonzero(wanted.rows(table, distances <= _squared(radius)))
     batch = 16
     while len(rows):  # In growing batches, since a search for the nearest reads only the first few.
         left = distances[rows]

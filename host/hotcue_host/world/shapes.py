@@ -34,6 +34,8 @@ class Shape:
         self.members: dict[int, Entity] = {}
         #: For rare properties that queries ask for, the members that may have a value of their own.
         self.owners: dict[str, dict[int, Entity]] = {}
+        #: The properties that too many members own for an index, with how many members there were.
+        self._common: dict[str, int] = {}
         self._installed: set[str] = set()
         self.recipe: Recipe
 
@@ -82,6 +84,7 @@ class Shape:
             owners.pop(entity._id, None)
 
     def forget_owners(self) -> None:
+        self._common.clear()
         while self.owners:
             self.install(self.owners.popitem()[0])
 
@@ -89,13 +92,16 @@ class Shape:
         """Members among which are all whose `name` is not the inherited one. It lets a query pass over a crowd."""
         if name in self.owners:
             return self.owners[name]
-        if len(self.members) < _WORTH_INDEXING or name in self.recipe.columns:
+        count = len(self.members)
+        if count < max(_WORTH_INDEXING, 2 * self._common.get(name, 0)) or name in self.recipe.columns:
             return self.members
         values = map(getattr, self.members.values(), repeat(name), repeat(MISSING))
         inherited = self.recipe.values.get(name, MISSING)
         owners = dict(compress(self.members.items(), map(is_not, values, repeat(inherited))))
         # An indexed property is slower to read and write, which a common one would not repay.
-        if len(owners) * 8 < len(self.members):
+        if len(owners) * 8 < count:
             self.owners[name], self.busy = owners, True
             self.install(name)
+        else:
+            self._common[name] = count
         return owners
