@@ -52,6 +52,7 @@ class Scratch:
             "UV_NO_BUILD_ISOLATION": "1",
             "UV_OFFLINE": "1",
             "UV_PYTHON": self.python,
+            "XDG_CONFIG_HOME": str(folder / "config"),
         }
 
     def borrow_all(self):

@@ -9,15 +9,18 @@ from pathlib import Path
 
 import pytest
 
+from hotcue_host import hooks
+
 # The game attaches the stock grunt, which the mod overrides. It answers each line of input with its state.
 GAME = """
 import json, sys, threading, time
+from hotcue_arena import DATA
 from hotcue_arena_api import ArenaAPI
 from hotcue_host import Host
-from hotcue_host.testing.stand_in import stand_in
+from hotcue_host.testing.stand_in import StandIn
 
-api = stand_in(ArenaAPI, {}, [], list)
-with Host("arena", lambda owner: api, api_version="1.0", watchdog=60) as host:
+api = StandIn(ArenaAPI, {}, list).api
+with Host("arena", lambda owner: api, data=[DATA], api_version="1.0", watchdog=60) as host:
     grunt = host.attach(1, "grunt")
     grunt.instance.swings = 1000
     asked, speeds = [], []
@@ -36,7 +39,7 @@ with Host("arena", lambda owner: api, api_version="1.0", watchdog=60) as host:
 @contextmanager
 def running_game(scratch):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([scratch.python, "-c", GAME], **pipes) as game:
+    with subprocess.Popen([scratch.python, "-c", GAME], env=scratch.environment, **pipes) as game:
         expected = []
 
         def comes_to(speed):
@@ -81,13 +84,17 @@ def test_from_new_to_uninstalled(scratch, pip):
             (source.parent / f"{part}.py").write_text(f"N = {version}\n")
         scratch.cwd = project
         scratch("hatchling build -t wheel")
+    scratch.cwd = project.parent
 
     with running_game(scratch) as comes_to:
         comes_to(stock)
         for version in (1, 2, 1):
-            scratch(f"{pip} install --no-deps dist/tougher-{version}-py3-none-any.whl")
+            scratch(f"{pip} install --no-deps grunt/dist/tougher-{version}-py3-none-any.whl")
             comes_to(version)
-        scratch(f"{pip} install --no-deps -e .")
+        for choice, speed in [("disable", stock), ("enable", 1)] * (pip != "pip"):
+            scratch(f"hotcue {choice} tougher")
+            comes_to(speed)
+        scratch(f"{pip} install --no-deps -e ./grunt")
         comes_to(2)
         (source.parent / "part0.py").write_text("N = 0\n")
         comes_to(0)
@@ -116,3 +123,14 @@ def test_your_first_mod(scratch):
     assert "no problems" in said["hotcue check"]
     assert re.search(r"hotcue-wasp +0.1.0 +folder +wasp", said["hotcue list"])
     assert "Successfully uninstalled" in said["pip uninstall -y hotcue-wasp"]
+
+
+def test_the_example_extension_works_once_installed(scratch):
+    page = (Path(__file__).parents[2] / "docs/extensions.md").read_text("utf-8")
+    assert [name for name in vars(hooks) if name.startswith("hotcue_") and f"`{name}(" not in page] == []
+    (scratch.cwd / "hotcue-tally").mkdir()
+    for name, text in re.findall(r"^# (hotcue-tally/\S+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
+        (scratch.cwd / name).write_text(text, "utf-8")
+    scratch("uv pip install --no-deps ./hotcue-tally")
+    assert "Events are counted" in scratch("hotcue tally")
+    assert "events: {" in scratch("hotcue demo --headless --frames 1")

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+GUARD = "class Guard:\n    def Initialize(self, api):\n        pass\ndef CreateInstance(): return Guard()"
+
 
 def test_every_template_passes_its_own_tests_and_check(cli, tmp_path):
     projects = {
@@ -10,8 +12,12 @@ def test_every_template_passes_its_own_tests_and_check(cli, tmp_path):
         "Parley": "--template cutscene",
         "event": "--game castle",
         "random": "--game castle --template cutscene",
+        "sentry": "--game castle --from guard",
     }
-    for stock in ("grunt", "orb", "shrapnel", "rhino", "intro", "sniper"):
+    (tmp_path / "pyproject.toml").write_text('[tool.hotcue]\nmods = ["mods"]\n')
+    (tmp_path / "mods").mkdir()
+    (tmp_path / "mods/guard.py").write_text(GUARD)
+    for stock in ("grunt", "orb", "shrapnel", "rhino", "intro", "sniper", "swarm"):
         projects[f"my_{stock}"] = f"--from {stock}"
     for name, options in projects.items():
         assert cli(f"new {name} {options}")[0] == 0
@@ -19,7 +25,7 @@ def test_every_template_passes_its_own_tests_and_check(cli, tmp_path):
         status, said = cli(f"check --game {game} --mods {name}")
         assert status == 0, said
     tests = subprocess.run([sys.executable, "-m", "pytest", *projects], capture_output=True, text=True)
-    assert "14 passed" in tests.stdout, tests.stdout
+    assert "16 passed" in tests.stdout, tests.stdout
 
 
 @pytest.mark.parametrize(

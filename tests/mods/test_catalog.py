@@ -158,6 +158,15 @@ def test_two_claims_on_a_name_are_reported_until_someone_chooses(make):
     assert [provider.mod.name for provider in catalog.providers("guard")] == ["red", "blue", "wrap"]
 
 
+def test_wrappers_go_on_top_whatever_their_names(make):
+    for name in ("armored", "burning"):
+        make.project(name, provides="guard", text="def CreateInstance(inner): ...")
+    make.project("guard")
+    catalog = catalog_of(make)
+    assert [provider.mod.name for provider in catalog.providers("guard")] == ["guard", "armored", "burning"]
+    assert catalog.problems == []
+
+
 def test_the_newest_of_two_wheels_is_used(make):
     for version in ("1.9", "1.10"):
         make.archive(f"guard-{version}-py3-none-any.whl", make.wheel_files("guard", version))

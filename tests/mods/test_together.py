@@ -1,7 +1,9 @@
 """Many mods in one running host."""
 
 import shutil
+import subprocess
 import sys
+import time
 
 import pytest
 
@@ -46,8 +48,8 @@ def CreateInstance(inner):
 def start(make):
     hosts = []
 
-    def start(*names, **options):
-        hosts.append(Host("quest", lambda owner: GameAPI(), mods=[make.mods], watch=False, **options))
+    def start(*names, watch=False, **options):
+        hosts.append(Host("quest", lambda owner: GameAPI(), mods=[make.mods], watch=watch, **options))
         for name in names:
             hosts[-1].attach(name, name)
         return hosts[-1]
@@ -153,6 +155,47 @@ def test_a_service_stays_right_across_swaps(make, start, installed):
     bank("3", 100)
     assert answer(host, "thief") == (142, 4)
     assert "guard 1.0 is not loaded: it requires bank>=1,<3, but there is bank 3" in faults(host)
+
+
+def test_a_library_and_a_wrapper_by_way_of_uv(make, start, tmp_path):
+    def uv(*arguments):
+        where = [
+            "--offline",
+            "--cache-dir",
+            tmp_path / "uv",
+            "--python",
+            sys.executable,
+            "--target",
+            make.site,
+        ]
+        subprocess.run(
+            [sys.executable, "-m", "uv", "pip", *arguments, *where], check=True, capture_output=True
+        )
+
+    def wheel(name, version, **parts):
+        path = tmp_path / f"{name}-{version}-py3-none-any.whl"
+        return make.archive(path, make.wheel_files(name, version, **parts))
+
+    def words(version, word):
+        text = f"said = []\ndef say():\n    said.append({word!r})\n    return ' '.join(said)\n"
+        return wheel("words", version, requires=["hotcue"], points="", text=text)
+
+    def after(*arguments):
+        swaps, deadline = len(host.swaps), time.monotonic() + 30
+        uv(*arguments)
+        while len(host.swaps) == swaps and time.monotonic() < deadline:
+            host.tick(0.01)
+            time.sleep(0.01)
+        return host.ask("guard", "word")
+
+    speaker = wheel("guard", "1", requires=["words"], text=guard("say()", "from words import say"))
+    loud = wheel("loud", "1", points="[hotcue.quest]\nguard = loud\n", text=WRAPPER)
+    uv("install", "--no-deps", words("1", "halt"), speaker)
+    host = start("guard", watch=True, watchdog=60)
+    assert after("install", loud) == ("halt!", 1)
+    assert after("install", "--no-deps", words("2", "stop")) == ("halt stop!!", 2)
+    assert after("uninstall", "loud") == ("halt stop stop", 3)
+    assert faults(host) == ""
 
 
 def test_a_mod_that_fails_to_load_leaves_nothing_behind(make, start):

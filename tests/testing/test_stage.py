@@ -33,6 +33,22 @@ def CreateInstance():
     return Guard()
 """
 
+DRIFT = """
+from hotcue import Crowd, batch
+
+class Drift:
+    def Initialize(self, api):
+        self.api, self.crowd = api, Crowd.of(api)
+
+    def Run(self):
+        self.crowd.x += 1
+        self.api.move(len(self.crowd))
+
+@batch(x=0.0)
+def CreateInstance():
+    return Drift()
+"""
+
 
 class Body(GameAPI):
     RANGE = 12
@@ -94,6 +110,20 @@ def test_a_call_that_the_game_would_refuse_fails_the_test(stage, do, words):
     with pytest.raises(Faulted, match=words):
         guard.send("go", do=do)
     assert guard.calls == []
+
+
+def test_a_missing_answer_is_pointed_out(stage):
+    with pytest.raises(Faulted, match=r"answers=\{'clamp': \.\.\.\}"):
+        stage("guard").send("go", do=lambda api: api.clamp(1) + 1)
+
+
+def test_each_play_of_a_batch_behavior_adds_a_member(stage, tmp_path):
+    (tmp_path / "drift.py").write_text(DRIFT)
+    stage.host.reload()
+    first, second = stage("drift", x=1.0), stage("drift", x=5.0)
+    first.frames(2)
+    assert (first.handle.owner.x, second.handle.owner.x) == (3.0, 7.0)
+    assert second.calls == [call.move(2), call.move(2)]
 
 
 def test_awaited_answers(stage):

@@ -24,18 +24,18 @@ TOOLS = ("_pyinstaller", "_stock", "cli", "inspector", "testing")
 
 
 class Bundle:
-    """`files` are pairs of a file and the folder that it goes to. `imports` are modules to freeze."""
+    """`files` are pairs of a file and the folder that it goes to. The sets are modules to freeze."""
 
     def __init__(self) -> None:
         self.files: list[tuple[str, str]] = []
         self.imports = {"hotcue", *FOR_MODS.split()}
+        self.extensions: set[str] = set()
         self._sources: set[str] = set()
         for file in files_under(HOST):
             parts = file.relative_to(HOST.parent).with_suffix("").parts
             if parts[1] not in TOOLS and file.suffix == ".py":
                 self.imports.add(".".join(parts).removesuffix(".__init__"))
         self._add_tree(stock_folder(), STOCK)
-        self._add_tree(HOST / "inspector" / "page", Path("hotcue_host", "inspector", "page"))
         for info in Installed().distributions.values():
             self._add_distribution(info)
         self.imports = {name for name in self.imports if name.partition(".")[0] not in self._sources}
@@ -43,7 +43,7 @@ class Bundle:
     def _add_distribution(self, info: DistInfo) -> None:
         folder = Path(info.path)
         is_mod = any(point.group.startswith("hotcue.") for point in info.entry_points)
-        self.imports |= {point.module for point in info.entry_points if point.group == "hotcue"}
+        self.extensions |= {point.module for point in info.entry_points if point.group == "hotcue"}
         if is_mod and (project := editable_project(info)):
             if project.parent != stock_folder():
                 self._add_tree(project, STOCK / info.key)

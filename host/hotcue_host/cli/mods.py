@@ -72,7 +72,8 @@ def check(name: str | None, folders: Iterable[Path], as_json: bool) -> None:
 
     with redirect_stdout(sys.stderr):  # A mod may print as it loads.
         try:
-            names, problems = find_problems(find_game(name, folders))
+            game = find_game(name, folders)
+            name, (names, problems) = game.name, find_problems(game)
         except HotcueError as error:
             names, problems = [], [error]
     if as_json:
@@ -81,7 +82,7 @@ def check(name: str | None, folders: Iterable[Path], as_json: bool) -> None:
         if problems:
             rows = [(place(_short(p.file), p.line) if p.file else "", p.cause) for p in problems]
             _print_table(("where", "problem"), rows)
-        print(f"Checked {_count(names, 'behavior')}: {_count(problems, 'problem')}.")
+        print(f"Checked {_count(names, 'behavior')} of {name or 'the game'}: {_count(problems, 'problem')}.")
     sys.exit(1 if problems else 0)
 
 

@@ -37,12 +37,12 @@ def new(folder: Path, name: str | None, stock: str | None, template: str | None)
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise HotcueError("this already exists. Choose another name, or move it away.", folder)
 
-    words = _words(folder.name, package, game)
+    words, family = _words(folder.name, package, game), "arena" if game.name == "arena" else "any"
     if stock:
-        kind = "copy"
+        kind = f"{family}_copy"
         words["target"], files = _copy_of(stock, game, package)
     else:
-        kind = f"{'arena' if game.name == 'arena' else 'any'}_{template or 'ai'}"
+        kind = f"{family}_{template or 'ai'}"
         files = {f"{package}/__init__.py": _fill(f"{kind}.py.txt", words)}
     main = folder / next(iter(files))
     files |= {file: _fill(f"{file}.txt", words) for file in ("pyproject.toml", "README.md")}
@@ -56,6 +56,11 @@ def new(folder: Path, name: str | None, stock: str | None, template: str | None)
     path = shlex.quote(folder.as_posix() if folder.is_absolute() else f"./{folder.as_posix()}")
     print(f"Wrote {folder}. The behavior is in {main}.")
     print(f"Test it:  pytest {path}\nPlay it:  {words['play']} {path}")
+    if game.api == Game.api:
+        print(
+            f"The API of {game.name} is not known here, so tests can call only the services of GameAPI. "
+            'Install the game, or add api = "module:Class" under [tool.hotcue] in pyproject.toml.'
+        )
 
 
 def _words(name: str, package: str, game: Game) -> dict[str, str]:

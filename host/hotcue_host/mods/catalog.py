@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from importlib.machinery import PathFinder
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -281,15 +281,30 @@ class Catalog:
                 self._providers.setdefault(name, []).append(Provider(name, manifest.mod, *target))
         if self._used:
             self._used &= {path for manifest in order.loaded for path in manifest.modules.values()}
-        for name, providers in self._providers.items():
-            for under, over in pairwise(providers):
+        for providers in self._providers.values():
+            if len(providers) > 1:
+                self._settle_rivalry(providers, order)
+
+    def _settle_rivalry(self, providers: list[Provider], order: LoadOrder) -> None:
+        """Where only the alphabet decides, a wrapper goes on top, and any other clash is reported."""
+        wrappers = set(filter(self.wraps, providers))
+
+        def by_chance(under: Provider, over: Provider) -> bool:
+            lower, upper = self._manifests[under.mod], self._manifests[over.mod]
+            return over not in wrappers and not order.is_deliberate(lower, upper)
+
+        for wrapper in [provider for provider in reversed(providers) if provider in wrappers]:
+            place = providers.index(wrapper)
+            passed = len(list(takewhile(partial(by_chance, wrapper), providers[place + 1 :])))
+            providers.insert(place + passed, providers.pop(place))
+        for under, over in pairwise(providers):
+            if by_chance(under, over):
                 lower, upper = self._manifests[under.mod], self._manifests[over.mod]
-                if not order.is_deliberate(lower, upper) and not self.wraps(over):
-                    cause = (
-                        f"{lower} and {upper} both provide {name!r}, and the second is used. "
-                        "Disable one, or choose between them with `order` in the mod list."
-                    )
-                    self.problems.append(HotcueError(cause, upper.source))
+                cause = (
+                    f"{lower} and {upper} both provide {over.behavior!r}, and the second is used. "
+                    "Disable one, or choose between them with `hotcue order`."
+                )
+                self.problems.append(HotcueError(cause, upper.source))
 
     def _belongs_to_others(self, name: str) -> bool:
         """A mod's file called `random.py` or `pygame.py` must not be what other mods import."""

@@ -15,7 +15,8 @@ from .installed import Installed
 from .manifests import games_of, read_toml
 
 DEFAULT = "arena"
-KEYS = ("game", "api", "api-version", "mod-list", "mods", "data")
+KEYS = ("game", "api", "api-version", "mod-list", "mods", "data", "headless")
+_FORMS = {"api": "module:Class", "headless": "module:function"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Game:
     mod_list: Path | None = None
     api_file: Path | None = None
     """The pyproject.toml that named the API. Its project need not be installed."""
+    headless: str | None = None
+    headless_file: Path | None = None
 
     @classmethod
     def find(cls, start: Path, name: str | None = None) -> Game:
@@ -45,15 +48,16 @@ class Game:
         return game
 
     def api_class(self) -> Any:
-        """Import the API. As for a script, its project's folder joins `sys.path`."""
-        if self.api_file:
-            roots = map(str, (self.api_file.parent, self.api_file.parent / "src"))
-            sys.path += [root for root in roots if root not in sys.path]
-        try:
-            return resolve_name(self.api)
-        except (ImportError, AttributeError, ValueError) as error:
-            cause = f'the API {self.api!r} cannot be imported ({error}). Write api = "module:Class".'
-            raise HotcueError(cause, self.api_file) from error
+        return _imported("the API", "api", self.api, self.api_file)
+
+    def headless_function(self) -> Any:
+        """What builds the game with no window, for a replay."""
+        if self.headless is None:
+            raise HotcueError(
+                f"{self.name!r} does not say how it is built with no window. Add headless = "
+                '"module:function" to [tool.hotcue], for a function of (seed, mods) that returns its Host.'
+            )
+        return _imported("the function", "headless", self.headless, self.headless_file)
 
     def options(self) -> dict[str, Any]:
         """The keywords that give a `Host` these mods and data."""
@@ -69,7 +73,20 @@ class Game:
             tuple(base / path for path in table.get("data", self.data)),
             base / table["mod-list"] if "mod-list" in table else self.mod_list,
             file if "api" in table else self.api_file,
+            table.get("headless", self.headless),
+            file if "headless" in table else self.headless_file,
         )
+
+
+def _imported(what: str, key: str, name: str, file: Path | None) -> Any:
+    """As for a script, the folder of its project joins `sys.path`."""
+    if file:
+        sys.path += [root for root in map(str, (file.parent, file.parent / "src")) if root not in sys.path]
+    try:
+        return resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        cause = f'{what} {name!r} cannot be imported ({error}). Write {key} = "{_FORMS[key]}".'
+        raise HotcueError(cause, file) from error
 
 
 def _tables_above(start: Path) -> Iterator[tuple[Path, dict[str, Any], list[str]]]:
@@ -92,8 +109,8 @@ def _checked(table: object, file: Path) -> dict[str, Any]:
         if not isinstance(value, list if is_list else str) or not all(type(item) is str for item in value):
             wanted = 'a list of folders, as in ["folder"]' if is_list else "text in quotes"
             raise HotcueError(f"{key} in [tool.hotcue] must be {wanted}, not {value!r}.", file)
-        if key == "api" and not re.fullmatch(r"[\w.]+:\w+", str(value)):
-            raise HotcueError(f'api in [tool.hotcue] must be like "module:Class", not {value!r}.', file)
+        if key in _FORMS and not re.fullmatch(r"[\w.]+:\w+", str(value)):
+            raise HotcueError(f'{key} in [tool.hotcue] must be like "{_FORMS[key]}", not {value!r}.', file)
     return table
 
 

@@ -1,4 +1,4 @@
-"""What a mod's source shows without being run. These guesses choose messages, never code."""
+"""What a mod's source shows without being run. These guesses only choose messages and break ties."""
 
 from __future__ import annotations
 

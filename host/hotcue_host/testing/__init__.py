@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import pytest
@@ -18,3 +18,21 @@ def play(request: pytest.FixtureRequest) -> Iterator[Stage]:
 
     with Stage(request.path.parent) as stage:
         yield stage
+
+
+@pytest.fixture
+def replay(request: pytest.FixtureRequest) -> Callable[..., None]:
+    """`replay("bug.replay")` plays a Hotcue recording beside the test, and fails at a difference or a fault."""
+    from ..replay import replay
+    from ..mods import Game
+
+    def check(file: str, *, game: str | None = None, mods: tuple[str, ...] = ()) -> None:
+        __tracebackhide__ = True
+        folder = request.path.parent
+        outcome = replay(folder / file, Game.find(folder, game), mods=[folder / mod for mod in mods])
+        if not outcome.ok:
+            pytest.fail(
+                f"{file}: {outcome}\nIf the change is meant, run: hotcue replay --update {folder / file}"
+            )
+
+    return check

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +16,7 @@ from ..errors import HotcueError
 from ..hooks import hookimpl
 from ..host import Host
 from ..mods import Game
-from .stand_in import stand_in
+from .stand_in import StandIn
 
 T = TypeVar("T")
 
@@ -42,7 +43,8 @@ class Stage:
     ) -> None:
         about = Game.find(Path(folder), game)
         self.api, self.fps = api or about.api_class(), fps
-        self._apis: dict[int, Any] = {}
+        self._apis: dict[int | str, StandIn] = {}
+        self._attaching: int | str = 0
         self._owners = count(1)
         self._faults: list[Any] = []
         self._scratch = TemporaryDirectory()
@@ -50,6 +52,7 @@ class Stage:
             about.name,
             self._api_for,
             mods=[*about.mods, *mods],
+            data=about.data,
             api_version=about.api_version,
             mod_list=Path(self._scratch.name, "mod-list.json"),  # The player's choices are not the test's.
             watch=False,
@@ -62,25 +65,39 @@ class Stage:
 
     def __call__(self, name: str, /, *, answers: Mapping[str, Any] | None = None, **params: Any) -> Actor:
         __tracebackhide__ = True
-        owner, calls = next(self._owners), list[Any]()
-        api = stand_in(self.api, answers or {}, calls, lambda: self.host.ref(next(self._owners)))
-        self._apis[owner] = api
+        self.check(name)
+        is_batch = hasattr(self.host.factory(name), "__hotcue_batch__")
+        owner: Any = self.host.world.spawn() if is_batch else next(self._owners)
+        key = name if is_batch else owner  # A crowd has one instance, and so one API.
+        if key not in self._apis:
+            self._apis[key] = StandIn(self.api, answers or {}, lambda: self.host.ref(next(self._owners)))
+        self._attaching = key
+        handle = self.checked(lambda: self.host.attach(owner, name, **params))
+        return Actor(self, handle, self._apis[key])
+
+    def check(self, name: str) -> None:
+        """Load a behavior, and raise `Faulted` if it breaks the contract. None of its methods runs."""
+        __tracebackhide__ = True
         try:
-            handle = self.checked(lambda: self.host.attach(owner, name, **params))
-        except HotcueError as error:
+            problems = self.checked(lambda: self.host.check(name))
+        except HotcueError as unknown:
             for problem in self.host.catalog.problems:
-                error.add_note(str(problem))
+                unknown.add_note(str(problem))
             raise
-        return Actor(self, handle, api, calls)
+        if problems:
+            raise Faulted("\n".join(map(str, problems)))
 
     def checked(self, step: Callable[[], T]) -> T:
         """Run `step`, and raise `Faulted` for each fault that the host contained."""
         __tracebackhide__ = True
         result = step()
         if self._faults:
-            text = "\n".join(f"{fault}\n{fault.traceback or ''}".strip() for fault in self._faults)
+            text = "\n".join(
+                f"{replace(each, outcome='')}\n{each.traceback}".strip() for each in self._faults
+            )
             self._faults.clear()
-            raise Faulted(text)
+            hints = (each.hint() for each in self._apis.values() if "NoneType" in text)
+            raise Faulted("\n".join([text, *dict.fromkeys(filter(None, hints))]))
         return result
 
     def __enter__(self) -> Self:
@@ -91,15 +108,15 @@ class Stage:
         with self._scratch:
             self.checked(self.host.close)
 
-    def _api_for(self, owner: int) -> Any:
-        return self._apis[owner]
+    def _api_for(self, owner: object) -> Any:
+        return self._apis[owner if isinstance(owner, int) else self._attaching].api
 
 
 class Actor:
     """One attached behavior. `api` is its stand-in, and `calls` is all that it asked of that, in order."""
 
-    def __init__(self, stage: Stage, handle: Any, api: Any, calls: list[Any]) -> None:
-        self.host, self.handle, self.api, self.calls = stage.host, handle, api, calls
+    def __init__(self, stage: Stage, handle: Any, stand_in: StandIn) -> None:
+        self.host, self.handle, self.api, self.calls = stage.host, handle, stand_in.api, stand_in.calls
         self._stage = stage
         self._edited: dict[Path, str] = {}
 

@@ -48,29 +48,39 @@ class Method(Mock):
         return Mock(**kwargs)
 
 
-def stand_in(api: type, answers: Mapping[str, Any], calls: list[Any], new_ref: Callable[[], Ref]) -> Any:
-    """An instance of `api` whose public members are fakes. None of the game's code runs."""
-    if not (isinstance(api, type) and issubclass(api, GameAPI)):
-        raise HotcueError(f"the API must be a subclass of hotcue.GameAPI, and {api!r} is not.")
-    members = _members(api)
-    for name in answers.keys() - members.keys():
-        raise HotcueError(f"{api.__name__} has no {name!r} to answer. {suggest(name, members)}")
-    # Plain class attributes hide the real properties, so that a test can assign to them.
-    hidden = {"__module__": api.__module__, "__del__": lambda self: None, "__repr__": object.__repr__}
-    kind: Any = type(api)(api.__name__, (api,), dict.fromkeys(members) | hidden)  # type: ignore[misc]
-    kind.__abstractmethods__ = frozenset()
-    fake = object.__new__(kind)
-    for name, member in members.items():
-        if inspect.isroutine(member):
-            value = _method(name, member, fake, calls, new_ref)
-            if callable(answers.get(name)):
-                value.side_effect = answers[name]
-            elif name in answers:
-                value.return_value = answers[name]
-        else:
-            value = answers[name] if name in answers else _zero(member, new_ref)
-        object.__setattr__(fake, name, value)
-    return fake
+class StandIn:
+    """`api` is an instance of the game's API class whose public members are fakes. None of its code runs."""
+
+    def __init__(self, cls: type, answers: Mapping[str, Any], new_ref: Callable[[], Ref]) -> None:
+        if not (isinstance(cls, type) and issubclass(cls, GameAPI)):
+            raise HotcueError(f"the API must be a subclass of hotcue.GameAPI, and {cls!r} is not.")
+        members = _members(cls)
+        for name in answers.keys() - members.keys():
+            raise HotcueError(f"{cls.__name__} has no {name!r} to answer. {suggest(name, members)}")
+        # Plain class attributes hide the real properties, so that a test can assign to them.
+        hidden = {"__module__": cls.__module__, "__del__": lambda self: None, "__repr__": object.__repr__}
+        kind: Any = type(cls)(cls.__name__, (cls,), dict.fromkeys(members) | hidden)  # type: ignore[misc]
+        kind.__abstractmethods__ = frozenset()
+        self.api: Any = object.__new__(kind)
+        self.calls: list[Any] = []
+        for name, member in members.items():
+            if inspect.isroutine(member):
+                value = _method(name, member, self.api, self.calls, new_ref)
+                if callable(answers.get(name)):
+                    value.side_effect = answers[name]
+                elif name in answers:
+                    value.return_value = answers[name]
+            else:
+                value = answers[name] if name in answers else _zero(member, new_ref)
+            object.__setattr__(self.api, name, value)
+
+    def hint(self) -> str | None:
+        """What to do if a behavior tripped over a None that came from its last call."""
+        for name, _, _ in self.calls[-1:]:
+            method = getattr(self.api, name)
+            if method.return_value is None and method.side_effect is None:
+                return f"api.{name}() gave None, having no answer. Give one: answers={{{name!r}: ...}}"
+        return None
 
 
 def _members(api: type) -> dict[str, Any]:
