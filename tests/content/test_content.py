@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import time
@@ -153,6 +154,35 @@ def test_a_misspelt_tunable_names_its_line(play):
     game = play(FILES | {"data/tuning.toml": "[guard]\ndraw_paths = true\nsped = 50"})
     game.host.attach(1, "guard")
     assert "line 3: guard.sped: guard has no tunable 'sped'. Did you mean 'speed'?" in game.fault()
+
+
+def test_an_edit_that_misspells_a_tunable_changes_nothing(play):
+    game = play(FILES | {"data/tuning.toml": "[guard]\nspeed = 50"})
+    guard = game.host.attach(1, "guard").instance
+    game.replace("data/tuning.toml", "speed", "sped")
+    assert ("tuning.toml, line 2" in game.fault(), guard.speed) == (True, 50)
+
+
+def test_hotcue_check_lists_data_problems_and_fails(play):
+    project = '[tool.hotcue]\ngame = "test"\nmods = ["mods"]\ndata = ["data"]'
+    mistakes = {
+        "data/loops.toml": 'a.extends = "b"\nb.extends = "a"',
+        "data/foes/imp.toml": 'extends = "grnt"',
+        "data/items.toml": "key.weight = 1\nmap.weight = 2\norb.wieght = 3",
+        "mods/soft/data/foes/grunt.toml": "hp = 5",
+    }
+    game = play(FILES | HARD | mistakes | {"pyproject.toml": project})
+    game.host.faults.clear()
+    command = [sys.executable, "-m", "hotcue_host.cli", "check"]
+    run = subprocess.run(command, cwd=game.folder, capture_output=True, text=True)
+    for expected in (
+        r"loops.toml, line 1 .* in a cycle",
+        r"imp.toml, line 1 .* Did you mean 'grunt'",
+        r"items.toml, line 3 .* Did you mean 'weight'",
+        r"grunt.toml, line 1 .* soft sets hp to 5, but hard",
+    ):
+        assert re.search(expected, run.stdout), run.stdout
+    assert (run.returncode, "4 problems" in run.stdout) == (1, True)
 
 
 def test_problems_lists_every_kind_of_mistake_with_its_line(play):

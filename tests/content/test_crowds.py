@@ -118,7 +118,8 @@ def test_an_event_says_which_member_it_was_sent_to(play):
 
 
 def test_members_come_and_go_in_mid_run(play):
-    churn = "x = self.crowd.x; self.api.world.destroy(self.crowd.members(0)[0]); self.api.world.spawn('gull'); x += 1"
+    churn = "x, world = self.crowd.x, self.api.world; world.destroy(self.crowd.members(0)[0])"
+    churn += "; world.spawn('gull'); x += 1"
     game = play(FILES | {"mods/flock.py": FLOCK.replace(RUN, churn)})
     game.world.spawn_many("gull", 3, x=np.array([10, 20, 30]))
     game.host.tick()
@@ -137,7 +138,8 @@ def test_a_swap_adds_a_column_that_migrate_can_fill(play):
     game = play(FILES)
     birds = [game.world.spawn("gull"), game.world.spawn("tern")]
     game.host.tick()
-    migrate = "self.crowd.x += self.crowd.fuel\n\n    def Migrate(self, old):\n        self.crowd.fuel = self.crowd.speed * 10"
+    migrate = "self.crowd.x += self.crowd.fuel\n\n    def Migrate(self, old):\n"
+    migrate += "        self.crowd.fuel = self.crowd.speed * 10"
     game.edit({"mods/flock.py": FLOCK.replace("hp=3", "hp=3, fuel=0.0, age=7").replace(RUN, migrate)})
     game.host.tick()
     assert (places(birds), birds[0].age, game.heard()) == ([11, 22], 7, ["starts"])

@@ -132,12 +132,12 @@ def test_a_behavior_that_the_data_has_dropped_since_is_shut_down(play):
     assert second.world.get(cat.id) in second.world.crowd("flock")
 
 
-def test_the_api_factory_and_migrate_see_the_loaded_entity(play):
+def test_the_api_factory_sees_the_loaded_entity(play):
     class Reader(GameAPI):
         def __init__(self, entity):
             self.name = entity.name
 
-    source = "class Echo:\n    def Initialize(self, api):\n        self.api = api\ndef CreateInstance():\n    return Echo()"
+    source = "class Echo:\n def Initialize(self, api): self.api = api\ndef CreateInstance(): return Echo()"
     first, second = (play({"mods/echo.py": source}, api=Reader) for _ in range(2))
     first.host.attach(first.world.spawn(name="saved"), "echo")
     second.world.spawn(name="another with the same id")

@@ -35,6 +35,7 @@ class Content:
         self._report(HotcueError("there is no such data folder", root) for root in missing)
         self._report(self.data.errors)
         self._tunables = Tunables(host, self.tuning)
+        self.data.guard(self._tunables.objections)
         host.extensions.register(self._tunables)
         host.extensions.register(self)
         host.saves.register(Frozen, "table", dict, Frozen)

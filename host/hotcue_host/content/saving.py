@@ -79,7 +79,7 @@ class WorldSaving:
         with snapshot.checking():
             given = [(id, {name: dict(each) for name, each in names.items()}) for id, names in state["given"]]
             serials = {name: dict(zip(*each, strict=True)) for name, each in state["serials"].items()}
-            crowds = {name: dict(parameters) for name, parameters in state["crowds"].items()}
+            crowds: dict[str, Any] = {name: dict(parameters) for name, parameters in state["crowds"].items()}
             tied = set(state["tied"])
             if not plan.has({id for id, _ in given} | tied):
                 raise ValueError("it speaks of an entity that is not there")

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from ..data import Key, Tuning
+from ..data import Entry, Key, Tuning
 from ..data.values import differences
 from ..errors import HotcueError
 from ..hooks import hookimpl
-from .vetting import declarations, misspelt_tuning
+from .vetting import declarations, misspelling, misspelt_tuning
 
 if TYPE_CHECKING:
     from ..host import Host
@@ -75,6 +75,14 @@ class Tunables:
             else:
                 with suppress(HotcueError):  # The tunable is a constant, or belongs to a helper class.
                     handle.apply(field, given[field])
+
+    def objections(self, entries: Mapping[Key, Entry | None]) -> Iterator[tuple[Key, str, str]]:
+        """The database's guard: a slip in a name must not send its field back to the default."""
+        for key, entry in entries.items():
+            for name, inside, _ in self._tuning.offered(entry) if entry else ():
+                is_new = name.partition(".")[0] in self._given and name not in self._tuning
+                if is_new and (cause := misspelling(self._host, self._tuning, name)):
+                    yield key, inside, cause
 
     def _tuning_changed(self, names: frozenset[str]) -> None:
         self._follow(self._given.keys() & {name.partition(".")[0] for name in names})

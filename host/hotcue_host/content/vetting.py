@@ -116,11 +116,15 @@ def declaration(tunable: Tunable) -> Property | None:
         return None
 
 
-def misspelt_tuning(host: Host, tuning: Tuning, behavior: str) -> Iterator[HotcueError]:
+def misspelling(host: Host, tuning: Tuning, name: str) -> str | None:
     """Any name may be a debug variable, so only one that is nearly a tunable's counts."""
-    fields = declarations(host, behavior)
-    for field in tuning.group(behavior):
-        name = f"{behavior}.{field}"
-        if name not in tuning.declarations and (meant := closest(field, fields, 0.75)):
-            cause = f"{name}: {behavior} has no tunable {field!r}. Did you mean {meant!r}?"
-            yield HotcueError(cause, *tuning.place(name))
+    behavior, _, field = name.partition(".")
+    if name not in tuning.declarations and (meant := closest(field, declarations(host, behavior), 0.75)):
+        return f"{behavior} has no tunable {field!r}. Did you mean {meant!r}?"
+    return None
+
+
+def misspelt_tuning(host: Host, tuning: Tuning, behavior: str) -> Iterator[HotcueError]:
+    for name in (f"{behavior}.{field}" for field in tuning.group(behavior)):
+        if cause := misspelling(host, tuning, name):
+            yield HotcueError(f"{name}: {cause}", *tuning.place(name))

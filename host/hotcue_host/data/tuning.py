@@ -193,13 +193,13 @@ class Tuning(Mapping[str, Any]):
                     parse(Option, entry.values)
                 except Invalid as error:
                     yield key, ".".join(error.keys) or "default", error.cause
-            for name, inside, value in self._offered(entry) if entry else ():
+            for name, inside, value in self.offered(entry) if entry else ():
                 try:
                     self.declarations.get(name, Property()).fit(name, value)
                 except Invalid as error:
                     yield key, inside, error.cause
 
-    def _offered(self, entry: Entry) -> Iterator[tuple[str, str, Any]]:
+    def offered(self, entry: Entry) -> Iterator[tuple[str, str, Any]]:
         """The entry's tuning values: the name in the store, the name in the entry, and the value."""
         if entry.kind == TUNING:
             for keys, value in leaves(entry.values):
@@ -221,7 +221,7 @@ class Tuning(Mapping[str, Any]):
             *filter(data.__contains__, filter(None, [self.level])),
         ]
         for key in keys:
-            for name, inside, value in self._offered(data.entry(*key)):
+            for name, inside, value in self.offered(data.entry(*key)):
                 yield "game" if key[0] == TUNING else "level", name, value, partial(data.place, *key, inside)
         for scope, file in self._saved.items():
             for name, value in file.values.items():

@@ -89,7 +89,7 @@ class Shape:
             self.install(self.owners.popitem()[0])
 
     def may_own(self, name: str) -> dict[int, Entity]:
-        """Members among which are all whose `name` is not the inherited one. It lets a query pass over a crowd."""
+        """Members among which are all whose `name` is not as inherited. It lets a query skip a crowd."""
         if name in self.owners:
             return self.owners[name]
         count = len(self.members)
