@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import HotcueError
+from ..files import write_atomically
 
 FILE_NAME = "mod-list.json"
 VERSION = 1
@@ -43,14 +43,7 @@ class ModList:
         import json
 
         content = {"version": VERSION, "order": self.order, "disabled": self.disabled}
-        file = file.resolve()
-        scratch = file.with_name(f".{file.name}.{os.getpid()}.tmp")
         try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            with scratch.open("w", encoding="utf-8") as stream:
-                stream.write(json.dumps(content, indent=2, ensure_ascii=False) + "\n")
-                stream.flush()
-                os.fsync(stream.fileno())
-            scratch.replace(file)
+            write_atomically(file, (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode())
         except OSError as error:
             raise HotcueError(f"the mod list cannot be written: {error}", file) from None
