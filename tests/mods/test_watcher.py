@@ -154,8 +154,10 @@ def test_a_flood_of_files_is_one_batch(rig, monkeypatch):
 
 
 def test_an_install_is_held_until_it_ends(rig, make):
-    rig.watcher.watch([make.site / "*.dist-info"])
+    rig.watcher.watch([make.site / "*.dist-info", rig.folder])
     make.installed("guard", finished=False)
     assert rig.after(3) == set()
+    rig.file.write_text(NEW)
+    assert rig.batch() == {"guard.py"}
     make.installed("guard")
     assert rig.batch() == {"guard-1.0.dist-info"}

@@ -44,15 +44,15 @@ def quiet_needed(path: str, before: Stamp | None, now: Stamp | None) -> float:
     return CUT_SHORT if cut_short else 0.0
 
 
-def a_tool_is_at_work(paths: Iterable[str]) -> bool:
-    """Whether git or an installer has more to write where these files are."""
+def busy_folders(paths: Iterable[str]) -> tuple[str, ...]:
+    """The folders above these files in which git or an installer has more to write, each as a prefix."""
     parents = set(map(Path, set(map(os.path.dirname, paths))))
-    for folder in parents.union(*(parent.parents for parent in parents)):
-        if changed_within(LONGEST_CHECKOUT, stamp(folder / ".git" / "index.lock")):
-            return True
-        if (folder in parents or folder.name == "site-packages") and an_installer_is_at_work(folder):
-            return True
-    return False
+    return tuple(
+        str(folder).rstrip(os.sep) + os.sep
+        for folder in parents.union(*(parent.parents for parent in parents))
+        if changed_within(LONGEST_CHECKOUT, stamp(folder / ".git" / "index.lock"))
+        or ((folder in parents or folder.name == "site-packages") and an_installer_is_at_work(folder))
+    )
 
 
 def _has_a_writer(descriptor: int) -> bool:

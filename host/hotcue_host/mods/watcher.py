@@ -89,7 +89,7 @@ class Watcher:
             return False
         times = [*self._hints.values(), *(change.last for change in self._pending.values())]
         is_arriving = monotonic() - max(times) < settling.INSTALLED and monotonic() - min(times) < PATIENCE
-        return is_arriving or settling.a_tool_is_at_work(map(str, self._snapshots))
+        return is_arriving or bool(settling.busy_folders(map(str, self._snapshots)))
 
     def _catch_up(self) -> None:
         hints, self._hints = self._hints, {}
@@ -119,7 +119,8 @@ class Watcher:
                 batch.append(path)
             elif now - change.first < PATIENCE:
                 return []
-        return [] if settling.a_tool_is_at_work(batch) else batch
+        busy = settling.busy_folders(batch)
+        return [path for path in batch if not path.startswith(busy)]
 
     def _note(self, snapshot: Snapshot, under: str, when: float) -> None:
         for path, before in snapshot.update(under).items():
