@@ -136,6 +136,8 @@ def _cause(error: BaseException, frames: list[FrameSummary]) -> str:
         text = ""
     if isinstance(error, SystemExit):
         text = f"a behavior cannot exit the game (sys.exit({text})). To end itself, it calls api.detach()"
+    elif isinstance(error, TypeError) and text.endswith(("in 'await' expression", "can't be awaited")):
+        text += ". Leave out `await` where there is nothing to wait for, or add the () that calls it"
     elif near := _misspelt(error):
         text += f". Did you mean {near!r}?"
     return plain_name(f"{type(error).__name__}: {text}" if text else type(error).__name__)
