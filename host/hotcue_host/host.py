@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from hotcue import Crowd, Event
 
@@ -27,10 +27,12 @@ if TYPE_CHECKING:
     from .content import Content
     from .data import Database, Tuning
     from .inspector import Inspector
+    from .replay import Recorder, Rewind, Tape
     from .saves import Saves
     from .world import World
 
 StrPath = str | os.PathLike[str]
+Step = TypeVar("Step", bound=Callable[..., Any])
 
 
 class Host:
@@ -58,10 +60,11 @@ class Host:
         plugins: Iterable[object] = (),
         mod_list: StrPath | None = None,
         inspect: bool | int = False,
+        rewind: bool | float = False,
     ) -> None:
         self.game, self.paused, self.time_scale = game, False, 1.0
         self.inspector: Inspector | None = None
-        self.rewind: Any = None
+        self.rewind: Rewind | None = None
         self._clock, self._data_roots, self._closed = Clock(max_dt, fixed_step), _paths(data), False
         self._faults = Faults(raise_faults, lambda fault: self._observe("hotcue_fault", fault=fault))
         self.faults = self._faults.recent
@@ -107,6 +110,10 @@ class Host:
                 self.report(problem)
             if self._has_data():
                 _ = self._content
+            if rewind:
+                from .replay import Rewind
+
+                self.rewind = Rewind(self) if rewind is True else Rewind(self, rewind)
             if inspect:
                 from .inspector import Inspector
 
@@ -214,6 +221,10 @@ class Host:
         ref = self.runtime.owners.find(owner)
         if ref is not None and not self.paused:
             self._frame(dt, ref)
+
+    def poll(self) -> None:
+        """What `tick` does before its frame: apply edits, and answer the inspector."""
+        self._between_frames("poll")
 
     def _between_frames(self, call: str) -> None:
         self._refuse_inside_frame(call)
@@ -327,6 +338,25 @@ class Host:
 
     def restore(self, snapshot: bytes | str, **options: Any) -> Any:
         return self.saves.restore(snapshot, **options)
+
+    # Replay
+
+    @cached_property
+    def tape(self) -> Tape:
+        from .replay import Tape
+
+        return Tape(self)
+
+    def recorded(self, step: Step) -> Step:
+        """Wrap the function that plays one frame of the game. Its arguments are the input to record."""
+        return self.tape.recorded(step)  # type: ignore[return-value]
+
+    def record(self, path: StrPath, *, setup: Any = None, check_every: int = 1) -> Recorder:
+        """Record from here on, for `hotcue replay`."""
+        from .replay import Recorder
+
+        self._refuse_if_closed()
+        return Recorder(self, Path(path), setup, check_every)
 
     # Data
 

@@ -9,7 +9,7 @@ import click
 
 from ..errors import HotcueError
 from ..mods import Extensions
-from . import data, mods, new
+from . import data, mods, new, replay
 
 
 def main() -> None:
@@ -21,6 +21,7 @@ def main() -> None:
         commands=[new.new, mods.list_mods, mods.check, mods.enable, mods.disable, mods.order, data.commands],
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
+    app.add_command(replay.replay)
     click.version_option(package_name="hotcue")(app)
     extensions = Extensions(report=lambda error: print(f"warning: {error}", file=sys.stderr))
     extensions.call("hotcue_cli", app=app)

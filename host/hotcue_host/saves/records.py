@@ -119,10 +119,10 @@ def convert_handle(handle: HandleRecord, convert: Callable[[Any], Any]) -> Handl
     return handle
 
 
-def refuse_size(size: int) -> None:
+def refuse_size(size: int, what: str = "save") -> None:
     if size > MOST_BYTES:
         raise HotcueError(
-            f"a save may be {MOST_BYTES >> 20} MB at most, and this is too large: {size >> 20:,} MB."
+            f"a {what} may be {MOST_BYTES >> 20} MB at most, and this is too large: {size >> 20:,} MB."
         )
 
 
@@ -134,27 +134,25 @@ def parse(data: bytes | str, game: str) -> Save:
         try:
             save = msgspec.json.decode(data, type=Save)
         except msgspec.ValidationError:
-            _check_header(data)
+            check_header(data)
             raise
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise damaged(error, _line_of(data, str(error))) from None
-    _check_header(Header(save.format, save.version))
+    check_header(Header(save.format, save.version))
     if save.game != game:
         raise HotcueError(f"this is a save of the game {save.game!r}, not of {game!r}.")
     return save
 
 
-def _check_header(header: Header | bytes | str) -> None:
+def check_header(header: Header | bytes | str, what: str = "save", newest: int = VERSION) -> None:
     try:
         header = header if isinstance(header, Header) else msgspec.json.decode(header, type=Header)
     except msgspec.ValidationError:
         header = Header("", 0)
-    if header.format != FORMAT or header.version < 1:
-        raise HotcueError("this is not a Hotcue save. Is it the right file?")
-    if header.version > VERSION:
-        cause = (
-            f"this save has format version {header.version}, newer than the {VERSION} that this Hotcue reads."
-        )
+    if header.format != f"hotcue {what}" or header.version < 1:
+        raise HotcueError(f"this is not a Hotcue {what}. Is it the right file?")
+    if header.version > newest:
+        cause = f"this {what} has format version {header.version}, newer than the {newest} that Hotcue reads."
         raise HotcueError(f"{cause} Update the game.")
 
 

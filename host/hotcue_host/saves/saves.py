@@ -12,6 +12,7 @@ from ..errors import HotcueError
 from ..files import write_atomically
 from ..swap.library import Library
 from ..swap.transaction import no_collections
+from . import alone
 from .kinds import Converter
 from .loading import Loading
 from .records import parse, refuse_size
@@ -103,6 +104,13 @@ class Saves:
         except HotcueError as error:
             error.file = error.file or str(path)
             raise
+
+    def encode(self, values: dict[str, Any], key: Callable[[Any], Any] | None = None) -> bytes:
+        """Values apart from any save, as JSON."""
+        return alone.encode(self._store, values, key)
+
+    def decode(self, data: bytes, find_owner: Callable[[Any], Any]) -> dict[str, Any]:
+        return alone.decode(self._store, data, find_owner)
 
     def _refuse_inside_frame(self, call: str) -> None:
         if self._store.library.runtime.depth:

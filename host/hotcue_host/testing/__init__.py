@@ -22,9 +22,9 @@ def play(request: pytest.FixtureRequest) -> Iterator[Stage]:
 
 @pytest.fixture
 def replay(request: pytest.FixtureRequest) -> Callable[..., None]:
-    """`replay("bug.replay")` plays a Hotcue recording beside the test, and fails at a difference or a fault."""
-    from ..replay import replay
+    """`replay("bug.replay")` plays a Hotcue recording beside the test. A difference or a fault fails it."""
     from ..mods import Game
+    from ..replay import replay
 
     def check(file: str, *, game: str | None = None, mods: tuple[str, ...] = ()) -> None:
         __tracebackhide__ = True
