@@ -90,16 +90,16 @@ def reading() -> Row:
         entry = '(song{0} (name "Song {0}") (year {0}) (pans (-1.0 1.0 0.5)) #merge BASE) ; A comment.\n'
         return "#define BASE ((genre rock))\n" + "".join(map(entry.format, range(count)))
 
-    small, large = songs(2_000), songs(32_000)
+    small, large = songs(1_000), songs(16_000)
     table = '[song{0}]\nname = "Song {0}"\nyear = {0}\npans = [-1.0, 1.0, 0.5]\ngenre = "rock" # A comment.\n'
-    toml = "".join(map(table.format, range(32_000)))
+    toml = "".join(map(table.format, range(16_000)))
     contenders = {
         "hotcue": lambda: dta.parse(large),
-        "16 files of 2,000": lambda: [dta.parse(small) for _ in range(16)],
+        "16 files of 1,000": lambda: [dta.parse(small) for _ in range(16)],
         "tomllib": lambda: tomllib.loads(toml),
     }
-    figures = side_by_side(contenders, 32_000, rounds=3)
-    return Row("Read one DTA file of 32,000 entries", "ns an entry", figures, {"16 files of 2,000": 1.25})
+    figures = side_by_side(contenders, 16_000, rounds=3)
+    return Row("Read one DTA file of 16,000 entries", "ns an entry", figures, {"16 files of 1,000": 1.25})
 
 
 def rows() -> Iterable[Row]:

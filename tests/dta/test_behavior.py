@@ -12,7 +12,7 @@ from hotcue_host import Host
 def test_the_lifecycle(game):
     keep = game(
         """(speed 2.0)
-           (Initialize {note born [speed]})
+           (Initialize ($api) {$api note born [speed]})
            (Run ($dt) {note {* [speed] $dt}})
            (Shutdown ($why) {note $why})""",
         attach=False,
@@ -162,6 +162,32 @@ def test_a_fault_shows_the_scripts_calls_across_files(game, files, tmp_path, cal
     assert fault.traceback.endswith(f"calls:\n  {mods / '_lib.dta'}, line 4\n  {mods / 'guard.dta'}, line 2")
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("(Initialize ($game) {+})", "no parameter but $api"),
+        ("(speed 500 (range 0 200))", "outside min=0, max=200"),
+        ('(API_VERSION ">=2")', "needs API version"),
+        ("{thread_task 1}", "a task belongs to a behavior"),
+        ("(hit ($damge $by) {+})", "no field for $damge. Did you mean 'damage'?"),
+        ("(hit {emit echo 3})", "fields have names"),
+    ],
+)
+def test_a_mistake_in_a_behavior_is_named(game, text, words):
+    keep = game(text, raise_faults=False, api_version="1.0")
+    keep.host.ask("a", "hit", damage=3)
+    assert (words in keep.host.faults[0].cause, keep.host.faults[0].line) == (True, 1)
+
+
+def test_a_script_logs_warns_and_ends_itself(game, caplog):
+    caplog.set_level("INFO")
+    keep = game('(run {+})\n(Initialize {log "100%s " 1} {notify low} {delete $this})')
+    keep.ticks(1)
+    endings = ["did you mean Run?", "guard on 'a': 100%s 1", "guard.dta, line 2: low"]
+    assert [m[-len(end) :] for m, end in zip(caplog.messages, endings, strict=True)] == endings
+    assert keep.handle.state == "detached"
+
+
 def test_a_detached_behavior_is_not_kept_alive(game):
     keep = game("(Initialize {$this set friends {array 1}} {set [friends 0] $this})")
     instance = weakref.ref(keep.handle.instance)
@@ -192,3 +218,9 @@ def test_the_console_takes_commands(game):
     console("{game emit hit (damage 4)}")
     keep.ticks(1)
     assert keep.handle.instance.hp == 5
+    console("{game pause} {game send a hit (damage 1)}")
+    keep.ticks(1)
+    console("{game resume}")
+    assert console("{guard get hp}") == "(5 3)"
+    keep.ticks(1)
+    assert console("{guard get hp}") == "(4 3)"

@@ -141,6 +141,12 @@ def test_a_scripts_words_never_become_python(attempt):
     assert attempt(text) == "'\"\\); #é\0"
 
 
+def test_dt_is_checked_once_script_can_rebind_it(game):
+    keep = game('{new Object o (Run ($dt $n) {+})} (Run ($dt) {o Run "ab" {* $dt 3}})', raise_faults=False)
+    keep.ticks(1)
+    assert keep.host.faults[0].cause == '"ab" is not a number'
+
+
 def test_a_packages_includes_stay_inside_it(game, files):
     files({"mods/other/rules.dta": "(hp 1)", "mods/guard/__init__.dta": "\n#include ../other/rules.dta"})
     (fault,) = game(raise_faults=False).host.faults

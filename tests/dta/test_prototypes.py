@@ -35,6 +35,19 @@ def test_what_follows_a_name(files, text, value):
     )
 
 
+def test_two_words_are_a_list_where_their_siblings_are(files):
+    files({"data/songs.dta": "(a (solo (bass drum)) (by (name ann))) (b (solo (keys)))"})
+    assert load()["songs", "a"] == {"solo": ("bass", "drum"), "by": {"name": "ann"}}
+
+
+def test_of_a_name_given_twice_the_first_is_used_and_a_difference_is_told(files, caplog):
+    files({"data/songs.dta": "(a (year 1) (key c)\n(year 1)\n(year 2))"})
+    assert load()["songs", "a"] == {"year": 1, "key": "c"}
+    assert [message.split(", ")[1] for message in caplog.messages] == [
+        "line 3: (year ...) is given twice; the first is used"
+    ]
+
+
 def test_prototypes_inherit_patch_and_name_behaviors(files):
     files(
         {

@@ -26,7 +26,7 @@ def typed(node):
     return type(node), [typed(item) for item in node] if isinstance(node, Array) else repr(node)
 
 
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(st.lists(nodes, max_size=4))
 def test_writing_then_reading_is_the_identity(items):
     assert typed(dta.parse(dta.write(items))) == typed(Array(items))

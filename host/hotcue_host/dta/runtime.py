@@ -15,17 +15,7 @@ from .budget import ITEM_BYTES
 from .failures import ScriptError, nearest, no_member
 from .library import Library, command
 from .nodes import Array, Command, Property, Variable
-from .values import (
-    Keyword,
-    Object,
-    Task,
-    get,
-    identifier,
-    is_field,
-    record,
-    script_object,
-    text,
-)
+from .values import Keyword, Object, Task, get, identifier, is_field, record, script_object, text
 from .writer import brief
 
 # Services that take callbacks, or keep what they are given, never get a script's values unchecked.
@@ -140,9 +130,8 @@ class Runtime(Library):
 
     def is_python(self, receiver: object) -> bool:
         """Whether `(name value)` arguments are keywords for it."""
-        return not (
-            self._is_function(receiver) if isinstance(receiver, str) else isinstance(receiver, Object)
-        )
+        is_script = self._is_function(receiver) if isinstance(receiver, str) else isinstance(receiver, Object)
+        return not is_script
 
     def binds(self, receiver: object, message: object, index: int, parameter: str) -> bool:
         """Whether the argument at `index` goes to `$parameter`."""
@@ -245,6 +234,8 @@ class Runtime(Library):
     def _member(self, api: Any, name: str, given: tuple[Any, ...]) -> Any:
         if not _is_member(api, name):
             raise ScriptError(no_member(api, name))
+        if name == "send" and given and isinstance(given[0], Object) and hasattr(given[0], "_api"):
+            given = (given[0]._api.me, *given[1:])
         if name in GUARDED and _is_service(api, name):
             return self._service(api, name, *_split(given))
         return self.use(getattr(api, name), *given)
@@ -259,10 +250,7 @@ class Runtime(Library):
             usage = "send $owner" if name == "send" else "emit"
             raise ScriptError(f"an event's fields have names, as in {{{usage} hit (damage 3)}}")
         event = self.hold(args[-1] if isinstance(args[-1], Event) else Event(text(args[-1]), **payload))
-        to = [
-            owner._api.me if isinstance(owner, Object) and hasattr(owner, "_api") else owner for owner in args
-        ]
-        return getattr(api, name)(*to[:-1], event)  # type: ignore[no-any-return]
+        return getattr(api, name)(*args[:-1], event)  # type: ignore[no-any-return]
 
     # Tasks
 
@@ -306,9 +294,8 @@ def _is_member(owner: object, name: str) -> bool:
 
 def _is_service(api: object, name: str) -> bool:
     """Whether the host's service has not been replaced by a member of the game's own."""
-    return getattr(type(api), name, None) is getattr(GameAPI, name) and name not in getattr(
-        api, "__dict__", ()
-    )
+    inherited = getattr(type(api), name, None) is getattr(GameAPI, name)
+    return inherited and name not in getattr(api, "__dict__", ())
 
 
 def _split(given: tuple[Any, ...]) -> tuple[list[Any], dict[str, Any]]:

@@ -110,10 +110,10 @@ class Faults:
                     mods.append((frames[-1], self.loader.unit_of(frame.f_globals)))
         last, unit = mods[-1] if mods else (frames[-1] if frames else None, None)
         file, line = (last.filename, last.lineno) if last else (None, None)
-        language = unit and unit.source and self.loader.languages.get(unit.source.path.suffix)
-        if unit and language and (told := language.explain(error)):
+        language = self.loader.languages.get(Path(file or "").suffix)
+        if language and (told := language.explain(error)):
             notes = "\n".join(getattr(told, "__notes__", ()))
-            return Fault(told.cause, told.file, told.line, unit.package.mod.name, traceback=notes)
+            return Fault(told.cause, told.file, told.line, unit and unit.package.mod.name, traceback=notes)
         cause = _cause(error, frames)
         if isinstance(error, HotcueError) and error.file:
             file, line = error.file, error.line

@@ -230,7 +230,7 @@ class Body:
         if value.kind != "wide":
             return value
         first, name = self.twice(value)
-        fits = f"type({first}) is float or {-INT_LIMIT} <= {name} < {INT_LIMIT}"
+        fits = f"{first}.__class__ is float or {-INT_LIMIT} <= {name} < {INT_LIMIT}"
         return Value(f"({name} if {fits} else wrap_int({name}))", "number")
 
     def test(self, node: Any, at: Place) -> Value:
@@ -241,7 +241,7 @@ class Body:
         if self.in_task:
             return Value(f"truth({value.text})", "test")
         first, name = self.twice(value)
-        return Value(f"({first} or (type({name}) not in SCALARS and truth({name})))", "test")
+        return Value(f"({first} or ({name}.__class__ not in SCALARS and truth({name})))", "test")
 
     def number(self, node: Any, at: Place) -> Value:
         """A number that may be wide."""
@@ -254,7 +254,7 @@ class Body:
             return Value(f"number({value.text})", "number")
         first, name = self.twice(value)
         return Value(
-            f"({name} if type({first}) is float or type({name}) is int else number({name}))", "number"
+            f"({name} if {first}.__class__ is float or {name}.__class__ is int else number({name}))", "number"
         )
 
     def operands(self, items: list[Item], convert: Convert | None = None) -> list[Value]:

@@ -40,9 +40,8 @@ def translate_command(body: Body, command: Command, used: bool) -> Value:
     if not command.items:
         raise HotcueError("{} needs the name of a command inside", *command.at)
     head, program = command[0], body.program
-    if isinstance(head, str) and not any(
-        head in own for own in (program.objects, program.funcs, program.lazy)
-    ):
+    own = program.objects, program.funcs, program.lazy
+    if isinstance(head, str) and not any(head in names for names in own):
         if special := forms().get(head):
             check_count(command, special.least, special.most)
             return special.translate(body, command, used)
@@ -106,10 +105,11 @@ def _direct(body: Body, name: object, items: list[Item]) -> Value | None:
     if not items:
         # Looking at a method before calling it costs as much as the call, so that is done once for a class.
         body.unit.probed.add(known := f"__has_method_{name}__")
-        slow = f"{member} if type({first}) in PLAIN else __dta__.probe(api, {name!a}, {member}, {known!a})"
-        return Value(f"api.{name}() if type(api) is {known} else {slow}")
+        probe = f"__dta__.probe(api, {name!a}, {member}, {known!a})"
+        slow = f"{member} if {first}.__class__ in PLAIN else {probe}"
+        return Value(f"api.{name}() if api.__class__ is {known} else {slow}")
     return Value(
-        f"({member} if type({first}) is MethodType else partial(__dta__.use, {member}))({arguments})"
+        f"({member} if {first}.__class__ is MethodType else partial(__dta__.use, {member}))({arguments})"
     )
 
 
@@ -162,9 +162,8 @@ def _arguments(body: Body, items: list[Item], binders: list[dict[str, str]], con
         values.append(value := body.keep(convert(*item), body.temp()))
         for name, test in names.items():
             variable = body.variable(name)
-            undo.append(
-                (test, f"{value.text}, {variable.text} = {variable.text}, {body.keep(variable).text}")
-            )
+            outer = body.keep(variable)
+            undo.append((test, f"{value.text}, {variable.text} = {variable.text}, {outer.text}"))
             with body.block(f"if {test}"):
                 body.emit(f"{variable.text} = {value.text}")
     for test, statement in reversed(undo):

@@ -8,7 +8,7 @@ from zlib import crc32
 
 from ...errors import HotcueError, closest
 from .. import prelude
-from ..nodes import NOWHERE, Array, Command, placed
+from ..nodes import NOWHERE, Array, Command, placed, tag_of
 from ..values import LIFECYCLE, identifier
 from . import positions
 from .body import Body, Lines, Unit, constant
@@ -41,7 +41,7 @@ def compile_behavior(top: Array, program: Program) -> ast.Module:
     """The entries of `top` are the behavior's properties and handlers, and its commands run as it loads."""
     commands = [item for item in placed(top) if isinstance(item[0], Command)]
     entries = [item for item in placed(top) if not isinstance(item[0], Command)]
-    program.note_handlers(entries)
+    program.note_handlers([item for item in entries if tag_of(item[0]) != "Run"])  # No script can call it.
 
     def write(unit: Unit) -> Lines:
         handlers, fields = members(entries)
@@ -109,9 +109,7 @@ def _lifecycle(unit: Unit, direct: list[Routine], handlers: list[Routine]) -> Li
     lines: Lines = []
     for name, handler in routines.items():
         if len(handler.parameters) > (name != "Initialize"):
-            takes = (
-                "no parameters; the game's API is $api" if name == "Initialize" else "at most one parameter"
-            )
+            takes = "no parameter but $api" if name == "Initialize" else "at most one parameter"
             raise HotcueError(f"{name} takes {takes}", *handler.at)
         unused = {"Initialize": "api", "Run": "dt", "Shutdown": "reason", "Migrate": "old"}[name]
         parameter = f"v_{identifier(handler.parameters[0])}" if handler.parameters else unused

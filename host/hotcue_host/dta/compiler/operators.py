@@ -89,7 +89,7 @@ def element(body: Body, command: Command, used: bool) -> Value:
     if body.in_task or array.fixed or not index.text.isdigit():
         return Value(f"elem({array.text}, {index.text})")
     first, name = body.twice(array)
-    checked = f"{name}[{index.text}] if type({first}) is tuple else elem({name}, {index.text})"
+    checked = f"{name}[{index.text}] if {first}.__class__ is tuple else elem({name}, {index.text})"
     return Value(checked, item=f"{array.text}[{index.text}]")
 
 

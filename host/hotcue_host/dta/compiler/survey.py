@@ -72,7 +72,7 @@ class Program:
     def note_handlers(self, entries: list[Item]) -> None:
         for name, parameters, _, _ in members(entries)[0]:
             self.signatures.setdefault(name, set()).add(parameters)
-            self.assigned.update(() if name == "Run" else parameters)
+            self.assigned.update(parameters)
 
     def is_shared(self, variable: str) -> bool:
         """Whether a callee may look at its caller's binding."""
@@ -110,7 +110,9 @@ def routine(array: Array, start: int) -> Routine:
     """From `name ($parameter ...) body ...`, where the parameters may be left out."""
     name, body, parameters = word(array, start), placed(array, start + 1), list[str]()
     if body and _is_parameter_list(body[0][0]):
-        parameters = [variable_name(*item) for item in placed(body.pop(0)[0])]
+        given = placed(body.pop(0)[0])
+        as_in_python = name == "Initialize" and [item for item, _ in given] == [Variable("api")]
+        parameters = [] if as_in_python else [variable_name(*item) for item in given]
     if len(set(parameters)) < len(parameters):
         raise HotcueError(f"two parameters of {name} have the same name", *array.at)
     return Routine(name, tuple(parameters), body, array.at)
