@@ -1,6 +1,6 @@
 """What an open inspector adds to a frame of 10,000 behaviors, with Chromium showing each view in turn.
 
-Two copies of one game play at 60 frames a second, in turns of a quarter of a second. The figure is the mean
+Two copies of one game play at 60 frames a second each, taking turns. The figure is the mean
 time inside `host.tick`, by the clock on the wall, so it includes waiting for the server's thread.
 """
 
@@ -9,11 +9,10 @@ from __future__ import annotations
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Iterable
 from pathlib import Path
-from statistics import mean
 from tempfile import TemporaryDirectory
+from time import perf_counter, sleep
 
 from hotcue import GameAPI
 from hotcue_host import Host
@@ -83,24 +82,19 @@ def rows() -> Iterable[Row]:
             for view in VIEWS:
                 print(f"{on.inspector.url}#{view}", file=browser.stdin, flush=True)
                 browser.stdout.readline()
-                play(on, 180)
-                yield compare(view, on, off)
+                play(on, off, 240)  # Until the page has found its pace.
+                figures = play(on, off, 900)
+                yield Row(f"A frame of 10,000 behaviors, inspector on {view}", "ms", figures, {"off": 1.05})
 
 
-def play(host: Host, frames: int) -> list[float]:
-    times = []
+def play(on: Host, off: Host, frames: int) -> dict[str, float]:
+    spent = {"hotcue": 0.0, "off": 0.0}
+    turns = [("hotcue", on), ("off", off)]
     for _ in range(frames):
-        began = time.perf_counter()
-        host.tick(1 / 60)
-        times.append(time.perf_counter() - began)
-        time.sleep(max(0.0, 1 / 60 - times[-1]))
-    return times
-
-
-def compare(view: str, on: Host, off: Host) -> Row:
-    turns = [(play(on, 15), play(off, 15)) for _ in range(40)]
-    figures = {
-        name: 1000 * mean(t for turn in turns for t in turn[side])
-        for side, name in enumerate(("hotcue", "off"))
-    }
-    return Row(f"A frame of 10,000 behaviors, inspector open on {view}", "ms", figures, {"off": 1.05})
+        turns.reverse()
+        for name, host in turns:
+            began = perf_counter()
+            host.tick(1 / 60)
+            spent[name] += (took := perf_counter() - began)
+            sleep(max(0.0, 1 / 120 - took))
+    return {name: 1000 * seconds / frames for name, seconds in spent.items()}

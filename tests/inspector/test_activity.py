@@ -98,6 +98,16 @@ def test_faults_and_swaps_keep_their_source(game):
     assert "/ 2" in game.get("source", file=swap["files"][0]["file"])["lines"][21]
 
 
+def test_a_fault_that_was_rolled_back_leads_to_the_saved_line(game):
+    game.host.attach("north", "guard")
+    game.write("mods/guard.py", game.read("mods/guard.py").replace("speed * dt", "sped * dt"))
+    game.host.reload()
+    game.host.tick(0.1)
+    _, fault, rollback = game.get("log")["log"]
+    lines = game.get("source", file=fault["file"], running=fault["running"])["lines"]
+    assert rollback["rolled_back"] and "self.sped" in lines[fault["line"] - 1]
+
+
 def test_a_mod_is_switched_off_and_on(start):
     game = start({"mods/hard/data/actors/enemy.toml": "hp = 99\n"})
     enemy = game.host.world.spawn("enemy")

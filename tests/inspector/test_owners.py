@@ -56,6 +56,8 @@ def test_it_keeps_no_owner_alive(game):
         ("", ["North", "7", "sentry", "crate"]),
         ("NOR", ["North"]),
         ("guard", ["North", "7", "sentry"]),
+        ("running", ["7", "sentry"]),
+        ("mood=calm hp=10", ["sentry"]),
         ("enemy", ["sentry"]),
         ("#2", ["crate"]),
         ("hp=3", ["crate"]),

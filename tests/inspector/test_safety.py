@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 import weakref
 from contextlib import ExitStack
 
@@ -141,6 +142,17 @@ def test_a_long_job_is_spread_over_frames_and_holds_up_no_other():
     desk.jobs += [Job(endless), quick]
     desk.serve(), desk.serve()
     assert (quick.answer.result(0), len(desk.jobs)) == (7, 1)
+
+
+def test_a_question_is_dropped_when_its_asker_leaves(game):
+    jobs, deadline = game.host.inspector._desk.jobs, time.monotonic() + 10
+    with connect(game) as client:
+        client.sendall(f"GET {game.url.path}api/owners HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+    while not (jobs and jobs[0].abandoned) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    job = jobs[0]
+    game.host.tick(0.1)
+    assert (job.seconds, len(jobs)) == (0, 0)
 
 
 class Unspeakable:

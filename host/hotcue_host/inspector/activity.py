@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 SAMPLE = 0.1
 #: In one sample: how many events of a name are kept, and how many in all are worth hearing with no reader.
 _KEPT_OF_A_NAME, _QUIET = 10, 20
+#: Seconds for which hearing stops after more than that, for each event.
+_REST = 0.05
 _MOST_NAMES = 200
 
 
@@ -85,13 +87,13 @@ class Frames:
 
 
 class Events:
-    """Hearing an event costs more than delivering it, so a busy game is heard only while someone reads."""
+    """Hearing an event costs more than delivering it, so a busy game is heard only when someone reads."""
 
     def __init__(self, host: Host, owners: Owners) -> None:
         self._host, self._owners, self._events = host, owners, Journal(1000)
         self.counts: Counter[str] = Counter()
         self._recent: dict[str, int] = {}
-        self._read_at = -1e9
+        self._read_at, self._deaf_until = -1e9, 0.0
 
     @hookimpl
     def hotcue_event(self, event: Event, owner: object) -> None:
@@ -107,10 +109,18 @@ class Events:
                 payload, to = "?", {"label": "?"}
             self._events.add({"frame": self._host.frame, "name": name[:200], "to": to, "payload": payload})
 
+    def _listen(self) -> None:
+        self._deaf_until = 0.0
+        self._host.extensions.register(self)
+
     def end_sample(self) -> None:
-        if self._recent:
-            if sum(self._recent.values()) > _QUIET and perf_counter() > self._read_at + 3:
-                self._host.extensions.unregister(self)
+        heard, now = sum(self._recent.values()), perf_counter()
+        if heard > _QUIET and now > self._read_at + 3:
+            self._deaf_until = now + heard * _REST
+            self._host.extensions.unregister(self)
+        elif self._deaf_until and now > self._deaf_until:
+            self._listen()
+        if heard:
             self.counts.update({name[:200]: number for name, number in self._recent.items()})
             self._recent = {}
             if len(self.counts) > 2 * _MOST_NAMES:
@@ -119,7 +129,7 @@ class Events:
 
     def read(self, after: Natural = 0) -> Json:
         self._read_at = perf_counter()
-        self._host.extensions.register(self)
+        self._listen()
         return {"events": self._events.after(after), "counts": dict(self.counts)}
 
 
@@ -141,11 +151,11 @@ class Log:
             self._log.records[-1] = last | {"times": last["times"] + 1}
             return
         if fault.file and fault.line:
-            lines = running_lines(fault.file)
-            running = f"    {''.join(lines[fault.line - 1 : fault.line]).strip()}\n" in fault.traceback
-            record |= {"running": running} | excerpt(
-                lines if running else saved_lines(fault.file), fault.line, 3
-            )
+            # A refused edit leaves older code running, and a rollback is about to.
+            saved, loaded = saved_lines(fault.file), running_lines(fault.file)
+            ran = [f"    {''.join(each[fault.line - 1 : fault.line]).strip()}\n" in fault.traceback for each in (saved, loaded)]
+            running = ran == [False, True]
+            record |= {"running": running} | excerpt(loaded if running else saved, fault.line, 3)
         self._log.add(record | {"owner": fault.owner, "times": 1, "frame": self._host.frame})
 
     @hookimpl

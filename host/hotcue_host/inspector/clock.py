@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Generator
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
 from ..errors import HotcueError
 from .activity import Frames
-from .owners import Owners, instances
+from .owners import Owners
 from .showing import Json
 from .sources import running_lines
 
@@ -47,7 +48,8 @@ class Clock:
     def scenes(self) -> Generator[None, None, Json]:
         """What might be a cutscene: a script with an end, on one of the first few owners of its behavior."""
         found = []
-        for handle in [handle for name in self._host.timings() for handle in instances(self._host, name, 3)]:
+        behaviors = map(self._host.library.get, self._host.timings())
+        for handle in [handle for behavior in behaviors for handle in islice(behavior.handles, 3)]:
             yield
             if handle.state == "running" and handle.scenes() and not _is_endless(handle):
                 found.append(self._owners.mention(handle.owner) | {"behavior": handle.name})

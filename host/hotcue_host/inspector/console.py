@@ -164,9 +164,9 @@ class Console:
 
     def _help(self) -> str:
         """List the commands."""
-        lines = [f"{_usage(name, each):38} {_summary(each)}" for name, each in self._all().items()]
+        lines = [f"{_usage(name, each):42} {_summary(each)}" for name, each in self._all().items()]
         return "\n".join(
-            [*lines, *(f"{start + '...':38} {_summary(each)}" for start, each in self._by_prefix.items())]
+            [*lines, *(f"{start + '...':42} {_summary(each)}" for start, each in self._by_prefix.items())]
         )
 
     def _get(self, name: str) -> str:
@@ -215,7 +215,7 @@ class Console:
         query = [*map(str, words), *(f"{name}={value}" for name, value in values.items())]
         found = yield from self._owners.search(" ".join(query), 0, 20)
         lines = [f"{each['key']} {each['label']}  {' '.join(each['behaviors'])}" for each in found["owners"]]
-        return "\n".join([*lines, f"{found['total']:,} in all"])
+        return "\n".join([*lines, f"{found['total']:,}{'+' * found['more']} in all"])
 
     def _spawn(self, prototype: str, x: float = 0, y: float = 0, **values: Any) -> str:
         """Make an entity."""

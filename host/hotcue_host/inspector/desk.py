@@ -28,11 +28,13 @@ class Job:
     work: Callable[[], Any]
     answer: Future[Any] = field(default_factory=Future)
     seconds: float = 0.0
+    #: Set for a question whose asker has left.
+    abandoned: bool = False
     _rest: Generator[None, None, Any] | None = None
 
     def advance(self) -> bool:
         """Whether more is left. One that nobody waits for any longer is never begun."""
-        if self._rest is None and not self.answer.set_running_or_notify_cancel():
+        if self.abandoned or (self._rest is None and not self.answer.set_running_or_notify_cancel()):
             return False
         began, result, failure = perf_counter(), None, None
         try:

@@ -17,8 +17,8 @@ from ..errors import HotcueError, suggest
 from . import saving
 from .changes import Change, Changes
 from .knobs import is_entity, world_of
-from .owners import Gone, Natural, Owners, every_handle
-from .showing import Json, fields, is_plain, label
+from .owners import Gone, Natural, Owners, held
+from .showing import Json, is_plain, peek
 
 if TYPE_CHECKING:
     from ..host import Host
@@ -71,28 +71,24 @@ class Level:
         total, owners = world.search("", 0, half) if world else (0, [])
         if total > half:
             owners += world.search("", max(half, total - half), half)[1]
-        if not total:
-            owners = list(
-                {id(handle.owner): handle.owner for handle in every_handle(self._host, MOST_SHOWN)}.values()
-            )
+        if not (are_entities := bool(total)):
+            refs = held(self._host)
+            total, owners = len(refs), [ref._owner for ref in refs[:MOST_SHOWN]]
         things = []
         for index, owner in enumerate(owners):
-            if index % 100 == 99:
+            if index % 50 == 49:
                 yield
-            if owner is not None and (not total or owner) and (at := self._place(owner)):
-                read = partial(getattr, owner) if total else fields(owner).get
-                color, name = read("color", None), (owner.prototype or "entity") if total else label(owner)
-                looks = _number(read("radius", None)), color[:30] if type(color) is str else None
-                things.append([self._owners.key(owner), name, *at, *looks])
-        return {"things": things, "left_out": max(0, total - len(owners))}
+            if (not are_entities or owner) and (at := self._place(owner)):
+                color, radius = peek(owner, "color"), _number(peek(owner, "radius"))
+                looks = radius, color[:30] if type(color) is str else None
+                things.append([*self._owners.mention(owner).values(), *at, *looks])
+        return {"things": things, "left_out": total - len(owners)}
 
     def _place(self, owner: Any) -> tuple[float, float] | None:
-        entity = is_entity(self._host, owner)
-        read = partial(getattr, owner) if entity else fields(owner).get
-        x, y = _number(read("x", None)), _number(read("y", None))
+        x, y = _number(peek(owner, "x")), _number(peek(owner, "y"))
         if x is None or y is None:
             return None
-        if entity and owner.id in self._host.world.tied and self._host.world.parent(owner):
+        if is_entity(self._host, owner) and owner.id in self._host.world.tied and self._host.world.parent(owner):
             x, y, *_ = self._host.world.transform(owner)
         return x, y
 
@@ -255,9 +251,9 @@ class Level:
         owner = self._owners.find(key)
         if is_entity(self._host, owner) and (parent := self._host.world.parent(owner)):
             x, y, *_ = (above := self._host.world.transform(parent)).inverse() @ above._replace(x=x, y=y)
+        assign: Callable[..., None] = self._host.world.set if is_entity(self._host, owner) else setattr
         for name, value in (("x", x), ("y", y)):
-            knob = self._changes.knob(("property", key, name))
-            knob.put(round(value) if type(knob.get()) is int else value)
+            assign(owner, name, round(value) if type(peek(owner, name)) is int else value)
 
     def _destroy(self, key: str) -> None:
         self._link(key, None)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from itertools import count as counter
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from msgspec import Meta
+from msgspec import UNSET, Meta
 
 from ..errors import HotcueError, suggest
 from .knobs import is_entity, world_of
-from .showing import Json, fields, label
+from .showing import Json, label, peek
 
 if TYPE_CHECKING:
     from ..host import Host
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 Natural = Annotated[int, Meta(ge=0, le=2**53)]
 PageSize = Annotated[int, Meta(ge=0, le=500)]
-_CHUNK = 250
+_CHUNK = 200
+#: A search stops counting this far past the page that was asked for.
+_COUNTED = 1000
 
 
 class Gone(HotcueError):
@@ -88,27 +90,43 @@ class Owners:
 
     def search(self, q: str = "", start: Natural = 0, count: PageSize = 100) -> Generator[None, None, Json]:
         """Each word is part of a name, a behavior's state, an entity's id, or `field=value`."""
-        words, world = q[:200].lower().split(), world_of(self._host)
-        found: dict[int, Any] = {}
-        handles = every_handle(self._host)
-        for first in range(0, len(handles), _CHUNK):
-            yield
-            for handle in handles[first : first + _CHUNK]:
-                owner = handle.owner
-                entity = world is not None and owner in world
-                if not handle.ended and (_matches(handle, words, entity) if words else not entity):
-                    found[id(owner)] = owner
-        if world and words:
-            yield
-            entities = world.search(q[:200].replace("#", ""), 0, len(world))[1]
-            for first in range(0, len(entities), 20 * _CHUNK):
+        host, world = self._host, world_of(self._host)
+        words = [word.lower() for word in q[:200].split() if "=" not in word]
+        pairs = [word.partition("=")[::2] for word in q[:200].split() if "=" in word]
+        if not words and not pairs:
+            return (yield from self._everyone(start, count))
+        enough, found = start + count + _COUNTED, dict[int, Any]()
+        # The world finds entities much faster, but knows no states and only the behaviors from data.
+        names = " ".join([*host.timings(), "running suspended parked"]).lower()
+        entities_too = not world or any(word in names for word in words)
+        for refs in _chunks(held(host), _CHUNK):
+            if len(found) < enough:
                 yield
-                found.update(zip(map(id, some := entities[first : first + 20 * _CHUNK]), some, strict=True))
-        total, page = len(found), list(found.values())[start : start + count]
-        if world and not words:
-            more, entities = world.search("", max(0, start - total), count - len(page))
-            total, page = total + more, page + entities
-        return {"total": total, "owners": [self._row(owner) for owner in page]}
+                for ref in refs if entities_too else (ref for ref in refs if ref._owner not in world):
+                    if _has_words(ref, words) and _has_values(host, ref._owner, pairs):
+                        found[id(ref._owner)] = ref._owner
+        total, entities = 0, []
+        if world:
+            yield
+            total, entities = world.search(" ".join(words).replace("#", ""), 0, len(world) if pairs else enough)
+        for some in _chunks(entities, _CHUNK):
+            if len(found) < enough:
+                yield
+                found |= {id(e): e for e in some if _has_values(host, e, pairs)}
+        page = [self._row(owner) for owner in islice(found.values(), start, start + count)]
+        return {"total": max(len(found), 0 if pairs else total), "more": len(found) >= enough, "owners": page}
+
+    def _everyone(self, start: int, count: int) -> Generator[None, None, Json]:
+        """The game's own objects, and then the entities."""
+        refs, world = held(self._host), world_of(self._host)
+        if world:
+            chunks, refs = _chunks(refs, 10 * _CHUNK), []
+            for some in chunks:
+                yield
+                refs += [ref for ref in some if ref._owner not in world]
+        page = [ref._owner for ref in refs[start : start + count] if ref._handles]
+        total, entities = world.search("", max(0, start - len(refs)), count - len(page)) if world else (0, [])
+        return {"total": len(refs) + total, "more": False, "owners": [self._row(each) for each in page + entities]}
 
     def _row(self, owner: Any) -> Json:
         states = {name: handle.state for name, handle in self.handles(owner).items()}
@@ -116,31 +134,36 @@ class Owners:
         return self.mention(owner) | {"behaviors": crowds | states}
 
 
-def instances(host: Host, behavior: str, most: int | None = None) -> list[Handle]:
-    return list(islice(host.library.get(behavior).handles, most))
+def held(host: Host) -> list[Ref]:
+    """One for each owner with behaviors. Going through `host.handles()` would take ten times as long."""
+    return host.runtime.owners.held()
 
 
-def every_handle(host: Host, most: int | None = None) -> list[Handle]:
-    """Several times quicker than `host.handles()`, since it leaves passing over ended ones to the caller."""
-    found: list[Handle] = []
-    for behavior in host.timings():
-        found += instances(host, behavior, most)
-    return found[:most] if most else found
+def _chunks(items: list[Any], size: int) -> Iterator[list[Any]]:
+    return (items[first : first + size] for first in range(0, len(items), size))
 
 
-def _matches(handle: Handle, words: list[str], entity: bool) -> bool:
-    """The world's own search knows an entity's other names."""
+def _has_words(ref: Ref, words: list[str]) -> bool:
     for word in words:
-        name, equals, wanted = word.partition("=")
-        if equals:
-            held = {} if entity else fields(handle.owner)
-            held = {key.lower(): value for key, value in (held | fields(handle.instance)).items()}
-            if name not in held or (wanted and wanted != _spelt(held[name])):
+        for handle in ref._handles:
+            if word in handle.name.lower() or word == handle.state:
+                break
+        else:
+            if word not in label(ref._owner).lower():
                 return False
-        elif word not in handle.name.lower() and word != handle.state:
-            called = (handle.owner.prototype or "") if entity else label(handle.owner)
-            if word not in called.lower():
-                return False
+    return bool(ref._handles)
+
+
+def _has_values(host: Host, owner: Any, pairs: list[tuple[str, str]]) -> bool:
+    for name, wanted in pairs:
+        values = [peek(owner, name, UNSET)]
+        if values[0] is UNSET:
+            values = [peek(handle.instance, name, UNSET) for handle in host.handles(owner)]
+        for value in values:
+            if value is not UNSET and (not wanted or wanted.lower() == _spelt(value)):
+                break
+        else:
+            return False
     return True
 
 

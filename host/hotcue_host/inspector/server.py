@@ -107,9 +107,12 @@ class Server:
             raise HTTPException(503, "the game is not ticking, or has too many requests to answer")
         self._desk.jobs.append(job)
         answer = asyncio.wrap_future(job.answer)
-        await asyncio.wait([answer], timeout=PATIENCE)
-        if job.answer.cancel():
-            raise HTTPException(503, "the game is not ticking, so nothing was done")
+        deadline = time.monotonic() + PATIENCE
+        while (await asyncio.wait([answer], timeout=0.1))[1]:
+            # Each letter typed into a search box drops the search before it.
+            job.abandoned = request.method == "GET" and await request.is_disconnected()
+            if job.abandoned or (time.monotonic() > deadline and job.answer.cancel()):
+                raise HTTPException(503, "the game is not ticking, so nothing was done")
         try:
             response = _json(await answer or {})
         except HotcueError as error:

@@ -59,8 +59,16 @@ def label(owner: object) -> str:
     """What to call an owner: its `name` if it has one in plain text."""
     if type(owner) is str:
         return owner[:200]
-    name = _own(owner).get("name")
+    name = peek(owner, "name")
     return name[:200] if type(name) is str and name else show(owner)
+
+
+def peek(thing: object, name: str, default: Any = None) -> Any:
+    """For many objects. Asking for an instance's whole `__dict__` makes it slower from then on."""
+    try:
+        return getattr(thing, name, default)
+    except Exception:
+        return default
 
 
 def cause_of(error: BaseException) -> str:

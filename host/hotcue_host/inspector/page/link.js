@@ -18,7 +18,7 @@ async function call(path, options) {
   return [answer, Number(response.headers.get("server-timing").split("=")[1])];
 }
 
-const read = (name, query) => call(`${name}?${new URLSearchParams(query)}`);
+const read = (name, query, signal) => call(`${name}?${new URLSearchParams(query)}`, { signal });
 export const get = async (name, query) => (await read(name, query))[0];
 export const post = async (name, body = {}) =>
   (await call(name, { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) }))[0];
@@ -63,7 +63,7 @@ export function notify(message, tone = "good", action = null) {
 export class Feed {
   data = null;
   error = null;
-  #turn = 0;
+  #turn = new AbortController();
   #cost = 0;
   #timer;
 
@@ -75,12 +75,12 @@ export class Feed {
     const turn = this.stop();
     const query = this.query();
     if (query && !document.hidden) {
-      const outcome = await read(this.name, query).catch((error) => error);
-      if (turn !== this.#turn) return;
+      const outcome = await read(this.name, query, turn).catch((error) => error);
+      if (turn.aborted) return;
       this.error = outcome instanceof Error ? outcome : null;
       if (!this.error) {
         this.data = this.take(outcome[0]);
-        this.#cost += (outcome[1] - this.#cost) / (outcome[1] < this.#cost ? 2 : 6);
+        this.#cost = Math.min(0.75 * this.#cost + 0.25 * outcome[1], 3 * outcome[1]);
       }
       if (this.name === "state") game.trouble = this.error && TROUBLES[this.error.status];
       redraw();
@@ -90,7 +90,9 @@ export class Feed {
 
   stop() {
     clearTimeout(this.#timer);
-    return ++this.#turn;
+    this.#turn.abort();
+    this.#turn = new AbortController();
+    return this.#turn.signal;
   }
 }
 

@@ -30,7 +30,7 @@ export const icon = (name) => h("svg.icon", { viewBox: "0 0 24 24", "aria-hidden
 export const tool = (name, title, onclick, more) => h("button.tool", { title, "aria-label": title, onclick, ...more }, icon(name));
 export const href = (...parts) => `#${parts.map((part) => encodeURIComponent(part.toWellFormed())).join("/")}`;
 export const count = (number) => number.toLocaleString("en");
-export const base = (file) => file.split(/[\\/]/).slice(/__init__\.\w+$/.test(file) ? -2 : -1).join("/");
+export const base = (file) => file.split(/[\\/]/).at(/__init__\.\w+$/.test(file) ? -2 : -1);
 export const empty = (title, hint) => h(".empty", h("strong", title), h("p", hint));
 export const badge = (text, tone) => h("span.badge", { class: tone }, text);
 export const card = (heading, ...body) => h("section.card", h("header", heading), body);
@@ -58,7 +58,7 @@ export class Pages {
       search(placeholder, this.q, (q) => go(0, q)),
       h("nav.rows", rows),
       h("footer",
-        h("span.grow", total > this.count ? `${count(this.start + 1)}–${count(end)} of ${count(total)}` : `${count(total)} found`),
+        h("span.grow", total > this.count ? `${count(this.start + 1)}–${count(end)} of ${count(total)}${feed.data.more ? "+" : ""}` : `${count(total)} found`),
         tool("up", "Previous page", () => go(this.start - this.count), { disabled: !this.start }),
         tool("down", "Next page", () => go(end), { disabled: end >= total })));
   }
@@ -76,9 +76,11 @@ export const code = ({ lines, first = 1, line }, tone) =>
 
 let shown = null;
 
-async function openSource({ file, line, running }) {
+async function openSource({ file, line, running, lines, first }) {
   try {
     shown = { file, line, ...(await get("source", { file, running: Boolean(running) })) };
+    const was = lines?.[line - first];
+    if (was && !shown.lines[line - 1]?.startsWith(was)) shown.was = was.trim();
     redraw();
   } catch (error) {
     notify(error.message, "bad");
@@ -86,7 +88,7 @@ async function openSource({ file, line, running }) {
 }
 
 export const placeLink = (place) =>
-  place.file && h("button.place", { title: place.file, onclick: () => openSource(place) }, base(place.file), place.line ? `:${place.line}` : null);
+  place.file && h("button.place", { title: place.file, onclick: () => openSource(place) }, place.function ?? base(place.file), place.line ? `:${place.line}` : null);
 
 /** A modal dialog. It is open for as long as it is described. */
 export const dialog = (key, heading, close, body, opened) =>
@@ -94,4 +96,4 @@ export const dialog = (key, heading, close, body, opened) =>
     h("header", heading, tool("close", "Close", close)), h(".body", body));
 
 export const sourceDialog = () =>
-  shown && dialog("source", h("h2.path.grow", shown.file), () => (shown = null), code(shown), (node) => node.querySelector(".marked")?.scrollIntoView({ block: "center" }));
+  shown && dialog("source", h(".grow", h("h2.path", shown.file), shown.was && h("small", "It has changed since. The line was ", h("code", shown.was))), () => (shown = null), code(shown), (node) => node.querySelector(".marked")?.scrollIntoView({ block: "center" }));

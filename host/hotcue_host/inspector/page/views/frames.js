@@ -47,9 +47,9 @@ function plot(all) {
     h("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", role: "img", "aria-label": "Frame times",
       onpointermove: point, onpointerleave: () => ((pointed = null), redraw()) },
       [0, 1, 2, 3, 4].map((step) => h("path.grid", { d: `M0 ${(HEIGHT * step) / 4}H${WIDTH}` })), areas,
-      h("polyline.worst", { points: points(samples.map((sample) => sample.worst)).join(" ") }),
+      h("path.worst", { d: points(samples.map((sample) => Math.min(sample.worst, top * 0.99))).map((at) => `M${at}h0`).join("") }),
       samples[pointed] && h("path.cursor", { d: `M${(WIDTH * pointed) / span} 0V${HEIGHT}` })),
-    h(".span", h("span", `frame ${count(samples[0].frame)}`), h("span", "The line is the longest frame in each tenth of a second"), h("span", count(samples.at(-1).frame))));
+    h(".span", h("span", `frame ${count(samples[0].frame)}`), h("span", "A dot is the longest frame in each tenth of a second"), h("span", count(samples.at(-1).frame))));
 }
 
 function table(all) {

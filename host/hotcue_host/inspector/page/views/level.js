@@ -110,11 +110,11 @@ function object(each, index) {
   return piece("g.object", { index }, centre(each), String(each.name || each.type || ""), height / 2 || r, outline);
 }
 
-function thing([key, label, x, y, radius, color], _, all) {
+function thing([key, label, x, y, radius, color], index, all) {
   const r = Math.max(radius ?? 0, (all.length > 300 ? 2.5 : radius ? 3 : 8) / camera.zoom);
-  const named = isChosen({ key }) || (all.length < 150 && r * camera.zoom > 7);
+  const named = isChosen({ key }) || (index < 150 && r * camera.zoom > 7 && all.findIndex((other) => other[1] === label) === index);
   const hue = [...label].reduce((total, letter) => total * 31 + letter.codePointAt(0) >>> 0, 7) % 360;
-  return piece("g.thing", { key }, { x, y }, named && label, r, h("circle", { r, style: { fill: /^#?\w+$/.test(color ?? "") ? color : `hsl(${hue} 70% 58%)` } }));
+  return piece("g.thing", { key }, { x, y }, named && label, r, h("circle", { r, style: { fill: /^#?\w+$/.test(color ?? "") ? color : `hsl(${hue} 70% 58%)` } }, h("title", `${label} ${key}`)));
 }
 
 function ground() {
@@ -172,7 +172,7 @@ const toolbar = () =>
     level === "" && h("input", { id: "level-name", "aria-label": "Name of the level", placeholder: "Its name" }),
     h("button.chip", { "aria-pressed": String(snap), onclick: () => (snap = !snap) }, "Snap"),
     h("button.button", { onclick: () => (camera = null) }, "Fit"),
-    h("small.grow", plan.data?.left_out > 0 && `${count(plan.data.left_out)} more entities are not drawn`),
+    h("small.grow", plan.data?.left_out > 0 && `${count(plan.data.left_out)} more are not drawn`),
     h("button.button", { class: (level === "" || floor.data?.unsaved) && "primary", disabled: level !== "" && !floor.data?.unsaved, onclick: saveLevel }, "Save the level"));
 
 export default {

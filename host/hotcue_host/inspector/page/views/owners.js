@@ -55,7 +55,7 @@ export default {
     chosen = key;
   },
   render: () => [
-    pages.render(list, "Name, behavior or field=value", list.data?.owners.map(row)),
+    pages.render(list, "Name or field=value", list.data?.owners.map(row)),
     sheet.data ? detail(sheet.data)
       : sheet.error ? empty("It is gone", sheet.error.message)
       : !chosen && list.data && empty("Nobody is here", "Entities, and whatever has a behavior, are listed as they come."),
