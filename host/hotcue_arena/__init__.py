@@ -5,4 +5,10 @@ from pathlib import Path
 from hotcue_arena_api import VERSION
 
 DATA = Path(__file__).parent / "data"
-ABOUT = {"api": "hotcue_arena_api:ArenaAPI", "api-version": VERSION, "data": [DATA]}
+LARGEST_SWARM = 10_000_000
+ABOUT = {
+    "api": "hotcue_arena_api:ArenaAPI",
+    "api-version": VERSION,
+    "data": [DATA],
+    "headless": "hotcue_arena.game:headless",
+}

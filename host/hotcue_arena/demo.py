@@ -30,6 +30,7 @@ class Demo:
     seed: int | None
     mods: tuple[Path, ...]
     screenshot: Path | None
+    record: Path | None
     swarm: int
     inspect: bool
 
@@ -50,11 +51,20 @@ class Demo:
             self._play_in_window()
 
     @contextmanager
-    def _open(self, default_seed: int = 0) -> Iterator[tuple[Arena, News]]:
-        news, seed = News(), default_seed if self.seed is None else self.seed
+    def _open(self, in_window: bool = False) -> Iterator[tuple[Arena, News]]:
+        news, seed = News(), random.randrange(1_000_000) if in_window else 0
         # The inspector saves changes to stock mods in a mods folder.
         mods = self.mods or ([Path("mods")] if self.inspect else [])
-        with Arena(seed, mods=mods, swarm=self.swarm, plugins=[news], inspect=self.inspect) as arena:
+        with Arena(
+            seed if self.seed is None else self.seed,
+            mods=mods,
+            swarm=self.swarm,
+            plugins=[news],
+            inspect=self.inspect,
+            rewind=(in_window or self.inspect) and not self.swarm,
+        ) as arena:
+            if self.record:
+                arena.host.record(self.record, setup=self.swarm or None)
             arena.host.data.subscribe(news.data_changed)
             if inspector := arena.host.inspector:
                 print(f"Inspector: {inspector.url}\nIt saves changes to stock mods in {mods[-1]}", flush=True)
@@ -65,12 +75,12 @@ class Demo:
     def _play_in_window(self) -> None:
         from .window import Window
 
-        with self._open(random.randrange(1_000_000)) as (arena, news):
+        with self._open(in_window=True) as (arena, news):
             print("Edit any of these while the game plays, and save:")
             for path in (*dict(sources(arena)).values(), arena.data_folder):
                 print(f"  {shorten(path)}", flush=True)
-            window = Window(arena)
-            window.play(self.frames, lambda: window.picture.advance(news.take()))
+            window = Window(arena, news)
+            window.play(self.frames)
             if self.screenshot:
                 window.picture.save(self.screenshot)
 
@@ -82,7 +92,7 @@ class Demo:
             if self.screenshot:
                 from .window import Picture
 
-                picture = Picture(arena)
+                picture = Picture(arena, news)
             total = worst = 0.0
             for _ in every_frame() if in_real_time else range(frames):
                 began = time.perf_counter()
@@ -90,7 +100,7 @@ class Demo:
                 took = time.perf_counter() - began
                 total, worst = total + took, max(worst, took)
                 if picture:
-                    picture.advance(news.take())
+                    picture.advance()
             if picture and self.screenshot:
                 picture.save(self.screenshot)
             # Standard output stays the same from run to run.

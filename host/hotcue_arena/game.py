@@ -14,7 +14,7 @@ from hotcue_arena_api import VERSION, Pressed, polar
 from hotcue_host import Host, HotcueError
 from hotcue_host.world import Entity
 
-from . import DATA
+from . import DATA, LARGEST_SWARM
 from .body import Body
 from .combat import Combat
 from .geometry import Level, angle_of, length
@@ -50,6 +50,8 @@ class Arena:
         self.host.saves.register(Round)
         self.host.saves.register(Speech)
         self.host.saves.part("round", lambda: self.round, self._take_round)
+        #: Plays one frame. Rewind and recordings keep its input.
+        self.step = self.host.recorded(self._step)
         self.swarm: Swarm | None = None
         if swarm:
             from .swarm import Swarm
@@ -74,8 +76,7 @@ class Arena:
     def __exit__(self, *error: object) -> None:
         self.host.close()
 
-    def step(self, input: Input) -> None:
-        """One frame."""
+    def _step(self, input: Input) -> None:
         self.input, self.effects = input, []
         for button in () if self.host.paused else input.presses:
             self._press(button)
@@ -208,3 +209,10 @@ class Arena:
                 state.died_at, state.deaths = self.time, state.deaths + 1
             else:
                 self.world.destroy(actor, "killed")
+
+
+def headless(seed: int, mods: Iterable[Path], swarm: object = 0) -> Host:
+    """The game that `hotcue replay` plays a recording in. All but `mods` comes from the file."""
+    if not (isinstance(seed, int) and isinstance(swarm, int) and 0 <= swarm <= LARGEST_SWARM):
+        raise HotcueError(f"the arena needs a whole seed, and a swarm of at most {LARGEST_SWARM:,}.")
+    return Arena(seed, mods=mods, swarm=swarm, watch=False).host

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from random import Random
@@ -21,11 +22,9 @@ def play(arena):
     state = vars(arena.round) | {"random": hash(arena.round.random.getstate()[1])}
     entities = [(each, sorted(arena.world.values(each).items())) for each in arena.actors()]
     things = [(each, each.x, each.y) for each in arena.shots() + arena.pickups()]
-    fields = [
-        (handle, sorted(field for field in vars(handle.instance).items() if field[1] is not handle.api))
-        for handle in arena.host.handles()
-    ]
-    return repr((arena.time, state, entities, things, fields, arena.effects, arena.host.faults))
+    fields = [(each, sorted(vars(each.instance).items())) for each in arena.host.handles()]
+    described = repr((arena.time, state, entities, things, fields, arena.effects, arena.host.faults))
+    return re.sub(r" at 0x\w+", "", described)
 
 
 def chapter(arena):

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,8 @@ class Demo:
 
     def __init__(self, folder, display):
         self.folder, self.lines, self.told = folder, queue.Queue(), []
-        self.environment = os.environ | display | {"PYTHONUNBUFFERED": "1", "PYTHONPATH": str(folder)}
+        own = dict.fromkeys(("PYTHONPATH", "XDG_CONFIG_HOME"), str(folder))
+        self.environment = os.environ | display | own | {"PYTHONUNBUFFERED": "1"}
         shutil.copytree(Path(hotcue_arena.__file__).parent, folder / "hotcue_arena")
         (folder / "mods").mkdir()
         for name in ("grunt", "intro"):
@@ -187,3 +189,37 @@ def test_data_edits_show_at_once_and_a_typo_names_its_line(demo):
     demo.shows(RED, NOTICES)
     demo.shows(MAGENTA)
     assert demo.quit() == 1
+
+
+def test_keys_save_load_rewind_and_loop_and_the_recording_replays(demo, python):
+    demo.without_intro()
+    demo.edit("mods/grunt.py", "self.timer -= dt", "self.timer -= dt; print('at', self.api.time)")
+    demo.start("--record", "game.replay")
+    demo.xdotool("key", "F9")
+    demo.prints("no quick-save yet")
+
+    def now():
+        return float(demo.prints("^at (.*)")[1])
+
+    def goes_back():
+        """The times before and after the next jump."""
+        return next((before, after) for before, after in pairwise(iter(now, None)) if after < before)
+
+    demo.xdotool("key", "F5")
+    demo.prints("saved .*quicksave")
+    after_save = now()
+    demo.xdotool("key", "F9")
+    demo.prints("loaded .*quicksave")
+    assert now() == after_save
+
+    demo.xdotool("key", "BackSpace")
+    demo.prints("rewound")
+    start = now()
+    demo.until(lambda: now() > start + 0.2, "play to go on")
+    demo.xdotool("key", "l")
+    demo.shows(GOLD, np.s_[56:60])
+    for _ in range(2):  # Its first lap begins from an older snapshot.
+        goes_back()
+    assert goes_back() == goes_back()
+    assert demo.quit() == 0
+    python("-m", "hotcue_host.cli", "replay", "game.replay", "--mods", "mods", **demo.environment)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 
 import pygame
 
+from hotcue_host import hookimpl
+
 from .. import bot
 from ..game import Arena
-from ..news import Item
+from ..news import News
 from ..state import DT
 from .canvas import SIZE, Canvas
+from .commands import Commands
 from .controls import Controls
 from .hud import draw_hud
 from .notices import Notices
@@ -21,16 +23,22 @@ from .scene import Scene
 class Picture:
     """The game as drawn on a surface, which needs no display."""
 
-    def __init__(self, arena: Arena, surface: pygame.Surface | None = None) -> None:
+    def __init__(self, arena: Arena, news: News, surface: pygame.Surface | None = None) -> None:
         pygame.font.init()
         self.arena, self.canvas = arena, Canvas(surface or pygame.Surface(SIZE))
         self.scene, self.notices = Scene(self.canvas, arena), Notices(arena)
+        self.news = news
+        arena.host.extensions.register(self)
 
-    def advance(self, news: list[Item]) -> None:
+    @hookimpl
+    def hotcue_loaded(self) -> None:
+        self.scene.particles.live.clear()
+
+    def advance(self) -> None:
         """Call after each of the arena's steps."""
         self.scene.particles.add(self.arena.effects)
         self.scene.particles.advance(DT)
-        self.notices.advance(DT, news)
+        self.notices.advance(DT, self.news.take())
 
     def draw(self, bot_plays: bool = False) -> None:
         self.scene.draw()
@@ -45,13 +53,13 @@ class Picture:
 
 
 class Window:
-    def __init__(self, arena: Arena) -> None:
+    def __init__(self, arena: Arena, news: News) -> None:
         pygame.display.set_caption("Hotcue arena")
-        self.arena, self.controls = arena, Controls()
-        self.picture = Picture(arena, pygame.display.set_mode(SIZE, pygame.SCALED | pygame.RESIZABLE))
+        self.arena, self.controls, self.commands = arena, Controls(), Commands(arena.host, news)
+        self.picture = Picture(arena, news, pygame.display.set_mode(SIZE, pygame.SCALED | pygame.RESIZABLE))
         pygame.mouse.set_cursor(pygame.SYSTEM_CURSOR_CROSSHAIR)
 
-    def play(self, frames: int | None, after_step: Callable[[], None]) -> None:
+    def play(self, frames: int | None) -> None:
         """Until the window is closed, or for `frames`."""
         clock, owed, steps = pygame.Clock(), 0.0, 0
         while steps != frames and self._take_events():
@@ -60,7 +68,7 @@ class Window:
             while owed > DT / 2 and steps != frames:
                 owed, steps = owed - DT, steps + 1
                 self._step()
-                after_step()
+                self.picture.advance()
             self.picture.draw(bot_plays=not self.controls.in_use)
             pygame.display.flip()
 
@@ -76,7 +84,7 @@ class Window:
             key = event.key if event.type == pygame.KEYDOWN else None
             if event.type == pygame.QUIT or key == pygame.K_ESCAPE:
                 return False
-            if key == pygame.K_p:
-                self.arena.host.paused = not self.arena.host.paused
+            if key:
+                self.commands.press(key)
             self.controls.notice(event)
         return True

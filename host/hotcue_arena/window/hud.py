@@ -22,6 +22,9 @@ def draw_hud(canvas: Canvas, arena: Arena) -> None:
     else:
         canvas.text("H O T C U E   A R E N A", 30, DIM, center=(CENTRE, 30))
         canvas.text("Enter: next    Tab: skip", 20, DIM, midright=(RIGHT, 30))
+    if (rewind := arena.host.rewind) and rewind.looping:
+        canvas.bar(Rect(0, 56, WIDTH, 4), rewind.progress, GOLD)
+        canvas.text("LOOPING    L takes over", 22, GOLD, topright=(RIGHT - 20, 84))
     if state.speech:
         _draw_speech(canvas, state.speech)
     elif state.died_at is not None:

@@ -13,7 +13,8 @@ from .canvas import ACCENT, BAD, DIM, GOOD, SIZE, Canvas
 
 WIDTH, HEIGHT = SIZE
 WRAP = 760
-KEYS = "WASD move    Mouse or arrows shoot    Space dash    P pause"
+KEYS = "WASD move    Mouse or arrows shoot    Space dash    P pause, more keys"
+MORE_KEYS = "F5 save    F9 load    Backspace rewind    L loop    R restart    Esc quit"
 
 
 @dataclass
@@ -59,12 +60,7 @@ class Notices:
         box = Rect(0, 0, 1000, 150 + 28 * len(rows)).move_to(midbottom=(WIDTH // 2, HEIGHT - 66))
         canvas.panel(box)
         canvas.text("PAUSED", 56, center=(box.centerx, box.y + 44))
-        canvas.text(
-            "Edits apply here too.  P plays on, R restarts, Esc quits.",
-            22,
-            DIM,
-            center=(box.centerx, box.y + 84),
-        )
+        canvas.text(MORE_KEYS, 22, DIM, center=(box.centerx, box.y + 84))
         for index, (name, path) in enumerate(rows):
             y = box.y + 130 + 28 * index
             canvas.text(name, 22, midright=(box.x + 150, y))
