@@ -77,9 +77,10 @@ def padded(source: str, lines: int) -> str:
     return source + "".join(FILLER.format(number) for number in range((lines - source.count("\n")) // 6))
 
 
-def write_version(path: Path, source: str, number: int) -> None:
-    """It changes a constant, and a line of the script that is running."""
-    path.write_text(source.replace("VERSION = 0", f"VERSION = {number}").replace("y + 0", f"y + {number}"))
+def write_version(path: Path, source: str, number: int, script: bool = True) -> None:
+    """It changes a constant and Run; with `script`, also a line of the script that is running."""
+    source = source.replace("VERSION = 0", f"VERSION = {number}").replace("hp -= 1", f"hp -= {number + 1}")
+    path.write_text(source.replace("y + 0", f"y + {number * script}"))
 
 
 class Api(Game, GameAPI):
@@ -98,16 +99,16 @@ def playing(source: str, count: int, watch: bool = False) -> Iterator[tuple[Host
             assert not host.faults, host.faults
 
 
-def stall(count: int) -> dict[str, float]:
+def stall(count: int, script: bool) -> dict[str, float]:
     source, swaps, frames, copies = padded(LOADED, 200), [], [], []
     with playing(source, count) as (host, path):
         states = [{k: v for k, v in vars(h.instance).items() if k != "api"} for h in host.handles()]
         for number in range(1, 3 + 20_000 // count):
-            write_version(path, source, number)
+            write_version(path, source, number, script)
             swaps.append(_timed(lambda: (host.reload(), host.tick(0.01))))
             frames.append(_timed(lambda: host.tick(0.01)))
             copies.append(_timed(lambda: copy.deepcopy(states)))
-        assert host.swaps[-1].scripts == count
+        assert host.swaps[-1].scripts == count * script
     return {"hotcue": min(swaps) - min(frames), "deepcopy": min(copies)}
 
 
@@ -229,8 +230,9 @@ def rows() -> Iterator[Row]:
         figures = {tool: _apart("latency", tool, lines) for tool in ("hotcue", "jurigged")}
         yield Row(f"File saved to new code running, {lines:,} lines", "ms", figures, {"jurigged": 0.5})
     for count in (1000, 100_000):
-        work = f"What a swap adds to a frame, {count:,} instances with a script each"
-        yield Row(work, "ms", stall(count), {"deepcopy": 1.0})
+        for script, edit in ((False, "Run edited"), (True, "the running script edited")):
+            work = f"What a swap adds to a frame, {count:,} instances with a script each, {edit}"
+            yield Row(work, "ms", stall(count, script), {"deepcopy": 1.0})
 
 
 def soak() -> None:

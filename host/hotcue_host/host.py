@@ -194,7 +194,10 @@ class Host:
     def call(self, callback: Callable[..., Any], /, *args: Any) -> Any:
         """Call something that a behavior gave the game, with a fault in it contained."""
         with self.runtime:
-            return self.runtime.guard(self.runtime.handle_behind(callback), callback, *args)
+            try:
+                return callback(*args)
+            except BaseException as error:
+                return self.runtime.fail(self.runtime.handle_behind(callback), error)
 
     def skip(self, handle_or_owner: object, to: str | None = None) -> bool:
         """Fast-forward a cutscene to its end or to a mark. False if it stopped short of that."""
@@ -385,7 +388,10 @@ class Host:
             _ = self._content
 
     def _has_data(self) -> bool:
-        return bool(self._data_roots) or any(mod.data for mod in self.catalog.mods)
+        """Other data of mods is read when the game first asks, but tuning acts unasked."""
+        return bool(self._data_roots) or any(
+            any(mod.data.glob("tuning*")) for mod in self.catalog.mods if mod.data
+        )
 
     def _observe(self, hook: str, **arguments: object) -> None:
         if self.extensions.has(hook):

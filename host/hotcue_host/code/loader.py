@@ -284,7 +284,8 @@ class Loader:
             return file.read_bytes() if data is None else data
 
         root = package.path if package.path.is_dir() else package.path.parent
-        return Source(path, read, root, self.languages.get(path.suffix))
+        earlier = running if running and running.path == path else None
+        return Source(path, read, root, self.languages.get(path.suffix), earlier)
 
     def run(self, package: Package, module: ModuleType, path: str) -> None:
         if self._load is None:  # An import statement inside a function, in play.

@@ -21,7 +21,12 @@ from .syntax import Function, changed, walk_scope
 
 class Source:
     def __init__(
-        self, path: Path, read: Callable[[Path], bytes], root: Path, language: Language | None
+        self,
+        path: Path,
+        read: Callable[[Path], bytes],
+        root: Path,
+        language: Language | None,
+        earlier: Source | None = None,
     ) -> None:
         self.path, self.filename = path, str(path)
         self.inputs: dict[Path, bytes] = {}
@@ -43,12 +48,20 @@ class Source:
         self._routines: dict[ast.AST, Routine | None] = {}
         lowered = changed(self.tree, body=Lowering(self.routine_of).block(self.tree.body))
         self.code = compile(lowered, self.filename, "exec", dont_inherit=True)
+        if earlier:
+            self.code = _reusing(
+                self.code, {(code, code.co_qualname): code for code in earlier.codes.values()}
+            )
         self.codes = {id(code): code for code in nested_codes(self.code)}
         # The ids of the functions of which the author has been told that they cannot move on.
         self.told: set[int] = set()
         # Code that takes a routine up in mid-course, with the routine's own code and the place it starts at.
         self.variants: dict[int, tuple[CodeType, CodeType, Place | None]] = {}
         self.compiled: dict[object, CodeType] = {}
+        if earlier:
+            kept = {key for key, (_, original, _) in earlier.variants.items() if id(original) in self.codes}
+            self.compiled = {key: code for key, code in earlier.compiled.items() if id(code) in kept}
+            self.variants = {id(code): earlier.variants[id(code)] for code in self.compiled.values()}
 
     @cached_property
     def lines(self) -> list[str]:
@@ -113,6 +126,17 @@ class Source:
             if isinstance(node, ast.Lambda):
                 found.setdefault(("<lambda>", node.lineno), []).append(node)
         return found
+
+
+def _reusing(code: CodeType, earlier: dict[tuple[CodeType, str], CodeType]) -> CodeType:
+    """A function that an edit has neither changed nor shifted keeps its code, so nothing in it has to move."""
+    if CodeType not in map(type, code.co_consts):
+        return code
+    items = (
+        earlier.get((item, item.co_qualname)) or _reusing(item, earlier) if type(item) is CodeType else item
+        for item in code.co_consts
+    )
+    return code.replace(co_consts=tuple(items))
 
 
 def _identity(code: CodeType) -> object:

@@ -42,7 +42,9 @@ class Writing:
         self._store, self._runtime, self._key = store, store.library.runtime, key
         self._layouts = store.library.loader.layouts()
         self._names = store.names(self._layouts, {})
-        self._encoder = self.encoder = encoder = Encoder(self._names, self._layouts, store.converters, careful)
+        self._encoder = self.encoder = encoder = Encoder(
+            self._names, self._layouts, store.converters, careful
+        )
         self._code: dict[str, CodeRecord] = {}
         self._keys: dict[Any, Any] = {}
         self._local: dict[int, Layer] = {}

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
+from operator import attrgetter
 from typing import Any
 
-from ..code.blueprint import Blueprint
+from ..code.blueprint import Blueprint, Form
 from ..runtime.behavior import Behavior
 from ..runtime.handle import NEW, STARTED, Handle, Layer
 from ..runtime.runtime import Runtime
@@ -36,8 +38,12 @@ class Merges:
         self._runtime, self._declarations = runtime, declarations
         self._merged: list[tuple[Upgrade, Layer, dict[str, Any] | None, Any]] = []
         self._to_run: list[tuple[Layer, Callable[[], None]]] = []
+        self._upgrades: list[Upgrade] = []
 
     def add(self, upgrade: Upgrade, layers: list[Layer]) -> None:
+        self._upgrades.append(upgrade)
+        if upgrade.is_idle:
+            layers = [layer for layer in layers if layer.past]
         tracing = self._declarations.leaving_no_trace(upgrade.version.blueprint)
         with tracing if upgrade.needs_fresh else nullcontext():
             self._merged += [(upgrade, layer, *upgrade.merge(layer)) for layer in layers]
@@ -56,7 +62,7 @@ class Merges:
         self._to_run = [
             (layer, upgrade.prepare(layer, lines)) for upgrade, layer, _, lines in self._merged if lines
         ]
-        for upgrade in {upgrade: None for upgrade, _, _, _ in self._merged}:
+        for upgrade in self._upgrades:
             upgrade.finish()
 
     def run_new_lines(self) -> None:
@@ -78,6 +84,9 @@ class Cast:
         self._merges = Merges(runtime, declarations)
         self._leaving: list[Layer] = []
         self._arriving: list[Layer] = []
+        self._assignments: list[tuple[Blueprint, list[Layer], list[Form]]] = []
+        # Those whose lists of methods have to be made anew.
+        self._stale = {each for each in former if len(self._live[each]) != len(each.handles)}
         self._old: dict[Blueprint, Version] = {}
         for behavior, stack in former.items():
             for place, blueprint in enumerate(stack if self._live[behavior] else ()):
@@ -124,25 +133,28 @@ class Cast:
                     layers = [handle.layers[place] for handle in handles]
                     self._upgrade(merging, self._old.get(former[place]), versions[new], layers)
             if [place for place, _ in pairs] != list(range(len(former))):
+                self._stale.add(behavior)
                 for handle in handles:
                     self._restack(merging, handle, pairs)
 
     def _upgrade(self, merging: Merging, old: Version | None, version: Version, layers: list[Layer]) -> None:
         journal, rehoming, new = merging.journal, merging.rehoming, version.blueprint
         was = rehoming.resolve(old.cls) if old else version.cls
-        for layer in layers:
+        for layer in layers if was is not version.cls or rehoming.has_alias(layers[-1].instance) else ():
             instance = rehoming.resolve(layer.instance)
-            # CreateInstance now makes another class. One that an instance has changed to itself is left alone.
+            # CreateInstance now makes another class. An instance that changed its own is left alone.
             if was is not version.cls and self._is_replaced(type(instance), was, version.cls, merging):
-                instance = classes.change_class(journal, instance, version.cls)
+                (instance,) = classes.change_classes(journal, [instance], version.cls)
                 rehoming.alias(rehoming.resolve(layer.instance), instance)
             if instance is not layer.instance:
                 journal.set(layer, "instance", instance)
-        declared = old.declared if old else Declared()
-        self._merges.add(Upgrade(declared, version, merging, self._report), layers)
-        for layer in layers:
-            journal.on_undo(_assign, layer, layer.blueprint, layer.form)
-            _assign(layer, new, new.form(layer.instance))
+                self._stale.add(layer.handle.behavior)
+        self._merges.add(Upgrade(old.declared if old else Declared(), version, merging, self._report), layers)
+        forms = [new.form(layer.instance) for layer in layers]
+        self._assignments.append((new, layers, forms))
+        is_uniform = set(map(id, forms)) == {id(version.form)}
+        if not (old and is_uniform and old.form == version.form and _methods(old) == _methods(version)):
+            self._stale.add(layers[0].handle.behavior)
 
     def _is_replaced(self, cls: type, was: type, new: type, merging: Merging) -> bool:
         is_local = "<locals>" in cls.__qualname__
@@ -172,15 +184,18 @@ class Cast:
         behaviors = self._runtime.ordered if everyone else self._live
         return (handle for behavior in behaviors for handle in behavior.handles)
 
-    def carry(self, rehoming: Rehoming, everyone: bool) -> None:
+    def carry(self, rehoming: Rehoming, objects: list[Any], everyone: bool) -> None:
         """With `everyone`, objects have been replaced that any behavior may hold."""
         self._everyone = everyone
-        for handle in self._handles(everyone):
-            for layer in handle.layers:
-                rehoming.moved(layer.instance)
-                rehoming.moved(layer.past)
-            if handle.params:
-                rehoming.moved(handle.params)
+        handles = list(self._handles(everyone))
+        layers = [layer for handle in handles for layer in handle.layers]
+        roots = [
+            *objects,
+            *map(attrgetter("instance"), layers),
+            *filter(None, map(attrgetter("past"), layers)),
+        ]
+        roots += filter(None, map(attrgetter("params"), handles))
+        rehoming.carry_all(roots)
         events = self._runtime.events
         queue = [(ref, rehoming.moved(event)) for ref, event in events.queue]
         rehoming.journal.fill(events.queue, list(events.queue), queue)
@@ -191,22 +206,39 @@ class Cast:
 
     def commit(self, rehoming: Rehoming) -> None:
         runtime = self._runtime
+        for blueprint, layers, forms in self._assignments:
+            for layer, form in zip(layers, forms, strict=True):
+                layer.blueprint, layer.form = blueprint, form
         for layer in self._leaving:
             layer.beneath = None  # So that its Shutdown does not reach the behavior that stays.
             runtime.guard(layer.handle, layer.shut_down, "removed")
-        for layer in (*self._leaving, *self._layers()):
+        for layer in (*self._leaving, *self._layers()) if self._stale else ():
             if layer.script and not (layer.form.run_is_script and layer.phase != "ended"):
                 layer.script.cancel()
                 layer.script = None
         self._merges.run_new_lines()
-        for handle in self._handles(self._everyone):
-            for script in handle._scripts:
-                coro = rehoming.moved(script.coro)
-                script.request, script.result = rehoming.moved(script.request), rehoming.moved(script.result)
-                if coro is not script.coro:
-                    script.coro = coro
-                    runtime.scheduler.rewire(script)
-                    self._report.scripts += 1
+        self.move_scripts(rehoming, self._everyone)
+
+    def move_scripts(self, rehoming: Rehoming, everyone: bool) -> None:
+        scripts = [script for handle in self._handles(everyone) for script in handle._scripts]
+        if rehoming.is_untouched(
+            [part for each in scripts for part in (each.coro, each.request, each.result)]
+        ):
+            return
+        # What the outdated ones hold is most likely sound, and need not be looked at one by one.
+        held = gc.get_referents(*rehoming.outdated.values())
+        rehoming.is_untouched([value for value in held if id(value) not in rehoming.outdated])
+        moved, rewire = rehoming.moved, self._runtime.scheduler.rewire
+        for script in scripts:
+            coro, script.request, script.result = (
+                moved(script.coro),
+                moved(script.request),
+                moved(script.result),
+            )
+            if coro is not script.coro:
+                script.coro = coro
+                rewire(script)
+                self._report.scripts += 1
         rehoming.finish()
 
     def resume(self) -> None:
@@ -216,10 +248,14 @@ class Cast:
             if layer.handle.layers[-1].phase != NEW:
                 runtime.guard(layer.handle, layer.initialize, layer.handle.api)
         for behavior in self._former:
-            runtime.relist(behavior)
-            for handle in list(behavior.handles):
+            is_stale = behavior in self._stale
+            if is_stale:
+                runtime.relist(behavior)
+            for handle in [handle for handle in behavior.handles if is_stale or handle.parked]:
                 runtime.revive(handle)
 
 
-def _assign(layer: Layer, blueprint: Blueprint, form: Any) -> None:
-    layer.blueprint, layer.form = blueprint, form
+def _methods(version: Version) -> list[object]:
+    """Most edits leave these the same objects, and then the lists of bound methods stay right."""
+    methods = (getattr(version.probe, name, None) for name in ("Run", "OnEvent"))
+    return [getattr(method, "__func__", method) for method in methods]

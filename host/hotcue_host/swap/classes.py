@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from enum import Enum, Flag
 from functools import partial, reduce
 from operator import or_
@@ -13,15 +14,18 @@ from ..state.shapes import MISSING
 from .journal import Journal
 
 
-def change_class(journal: Journal, value: Any, new: type) -> Any:
-    """`value` itself, where Python allows. Otherwise a copy, to which `value` now forwards."""
+def change_classes(journal: Journal, values: list[Any], new: type) -> list[Any]:
+    """`values` itself, where Python allows. Otherwise copies, to which the values now forward."""
+    if not values or getattr(type(values[0]), "_fields", None) == getattr(new, "_fields", None):
+        with suppress(TypeError):  # Its slots or its base have changed.
+            if values:
+                journal.set_all(values, "__class__", new)
+            return values
+    return [_rebuilt(journal, value, new) for value in values]
+
+
+def _rebuilt(journal: Journal, value: Any, new: type) -> Any:
     old = type(value)
-    if getattr(old, "_fields", None) == getattr(new, "_fields", None):
-        try:
-            journal.set(value, "__class__", new)
-            return value
-        except TypeError:  # Its slots or its base have changed.
-            pass
     before, after = journal.layouts[old], journal.layouts[new]
     if isinstance(value, tuple) and hasattr(new, "_fields") and hasattr(old, "_fields"):
         return named_tuple(new, value._asdict())  # type: ignore[attr-defined]

@@ -125,15 +125,22 @@ class Version:
         """Note each field that differs from its default. The mark lasts."""
         layouts = self.blueprint.loader.layouts()
         steady = [
-            (name, was.value, was.print) for name, was in self.declared.fields.items() if not was.by_chance
+            (name, was, _is_plain(was.value))
+            for name, was in self.declared.fields.items()
+            if not was.by_chance
         ]
         for layer in layers:
             instance, marks = layer.instance, layer.marks
             fields = own_fields(instance, layouts)
-            for name, default, print in steady:
-                if name not in marks and (value := fields.get(name, default)) is not default:
-                    if fingerprint(value, layouts, instance) != print:
-                        marks = layer.marks = marks | {name}
+            for name, was, is_plain in steady:
+                if name in marks or (value := fields.get(name, was.value)) is was.value:
+                    continue
+                if not (
+                    _equals(value, was.value)
+                    if is_plain
+                    else fingerprint(value, layouts, instance) == was.print
+                ):
+                    marks = layer.marks = marks | {name}
 
     def default_of(self, name: str, fresh: Any, layouts: Layouts) -> Any:
         """A field's default for one instance. `fresh` gives a new instance, if one is needed."""
@@ -212,6 +219,21 @@ class Declarations:
 def own_fields(instance: Any, layouts: Layouts) -> dict[str, Any]:
     """None for a module that is its own instance, whose variables are merged as a module's."""
     return {} if type(instance) is type(sys) else layouts[type(instance)].fields(instance)
+
+
+def _is_plain(value: Any, depth: int = 3) -> bool:
+    """Whether `==` tells all about it, which is many times quicker than a fingerprint."""
+    if type(value) in (list, tuple, set, dict):
+        items = [*value, *value.values()] if type(value) is dict else value
+        return depth > 0 and all(_is_plain(item, depth - 1) for item in items)
+    return type(value) in ATOMS and value == value
+
+
+def _equals(value: Any, plain: Any) -> bool:
+    try:
+        return (type(value) is type(plain) or type(value) in ATOMS) and value == plain
+    except Exception:  # It holds an array, whose `==` is no answer.
+        return False
 
 
 def _create(blueprint: Blueprint) -> Any:

@@ -19,6 +19,18 @@ _TARGET = "_hotcue_target"
 _SPARE = "__hotcue_cells__"
 
 
+def fits(function: FunctionType, new: Coded) -> bool:
+    """Whether the new code is all that it needs."""
+    old = function.__code__
+    if function.__defaults__ or function.__kwdefaults__ or function.__globals__ is not vars(new.unit.module):
+        return False
+    same_names = (old.co_freevars, old.co_qualname) == (new.code.co_freevars, new.code.co_qualname)
+    return same_names and (old.co_argcount, old.co_kwonlyargcount) == (
+        new.code.co_argcount,
+        new.code.co_kwonlyargcount,
+    )
+
+
 def adopt(journal: Journal, live: FunctionType, fresh: FunctionType) -> None:
     """`live` becomes what `fresh` is, but for its closure."""
     for name in ("__code__", "__kwdefaults__", "__name__", "__qualname__", "__doc__"):

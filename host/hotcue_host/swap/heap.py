@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import gc
+import inspect
 from collections.abc import Callable, Collection, Iterable
 from enum import Enum
-from itertools import compress
+from functools import cache
+from itertools import compress, groupby
+from operator import attrgetter
 from types import CoroutineType, FunctionType, GeneratorType, MethodType
 from typing import Any
 
 from ..code.spilling import Unresumable
 from ..errors import HotcueError
 from ..runtime.runtime import Runtime
-from ..scripts.frames import frame_of
 from ..state.image import reachable
 from . import classes, functions
 from .helpers import Gain, declared_fields
 from .merging import Merging
-from .pairing import Pairing
+from .pairing import Coded, Pairing
 
 _CODE_HOLDERS = (FunctionType, MethodType, GeneratorType, CoroutineType)
 
@@ -46,9 +48,11 @@ class Heap:
         else:
             found = [value for value, _, _ in reachable(within, merging.layouts) if type(value) in kinds]
         self._by_kind: dict[type, list[Any]] = {kind: [] for kind in kinds}
-        for value in found:
-            self._by_kind[type(value)].append(value)
+        for kind, values in groupby(found, type):
+            self._by_kind[kind] += values
         self.rebuilt = False
+        # All that has moved, and so may hold something else that has to.
+        self.objects: list[Any] = []
         self._gains: list[tuple[Gain, list[Any]]] = []
         # By id: a function that keeps its old code, and why.
         self._orphans: dict[int, tuple[FunctionType, str]] = {}
@@ -65,17 +69,16 @@ class Heap:
             if issubclass(old, Enum):
                 self._move_members(old, new, values)
                 continue
-            if new.__hash__ is not object.__hash__:
+            if inspect.getattr_static(new, "__hash__") not in (None, object.__hash__):
                 rehoming.rehashed.add(new)
-            moved = []
-            for value in values:
-                twin = classes.change_class(self._journal, value, new)
-                rehoming.alias(value, twin)
-                self.rebuilt = self.rebuilt or twin is not value
-                moved += [twin] * (id(value) not in skip)
-            if moved:
-                before = declared_fields(loader, old)
-                self._gains.append((Gain(loader, new, before), moved))
+            twins = classes.change_classes(self._journal, values, new)
+            if twins is not values:
+                self.rebuilt = True
+                for value, twin in zip(values, twins, strict=True):
+                    rehoming.alias(value, twin)
+            self.objects += twins
+            if helpers := [twin for value, twin in zip(values, twins, strict=True) if id(value) not in skip]:
+                self._gains.append((Gain(loader, new, declared_fields(loader, old)), helpers))
             if self._exclusive:
                 classes.redirect(self._journal, old, new, lineage)
 
@@ -104,28 +107,49 @@ class Heap:
 
     def move_functions(self) -> None:
         """Those that no variable of a module or a class names: closures, lambdas and decorated functions."""
-        pairing, rehoming = self._pairing, self._rehoming
-        for function in [each for each in self._by_kind[FunctionType] if id(each.__code__) in pairing.old]:
-            new = pairing.codes.get(id(function.__code__))
-            if id(function) in self._merging.settled or (new and new.code is function.__code__):
-                continue
-            try:
-                if new is None:
-                    raise Unresumable("it has been removed")
-                fresh = functions.remade(function, new, self._runtime.handle_behind)
-            except Unresumable as reason:
-                self._orphans[id(function)] = function, str(reason)
-                rehoming.doomed[id(function)] = function
-                continue
-            same_cells = function.__code__.co_freevars == new.code.co_freevars
-            if self._exclusive and same_cells and function.__globals__ is fresh.__globals__:
-                functions.adopt(self._journal, function, fresh)
-                rehoming.moved(function)
-                continue
+        by_code: dict[int, list[FunctionType]] = {key: [] for key in self._pairing.old}
+        found = self._by_kind[FunctionType]
+        for function in compress(
+            found, map(by_code.__contains__, map(id, map(attrgetter("__code__"), found)))
+        ):
+            if id(function) not in self._merging.settled:
+                by_code[id(function.__code__)].append(function)
+        for key, group in by_code.items():
+            new = self._pairing.codes.get(key)
+            if group and self._exclusive and new and functions.fits(group[0], new):
+                self._journal.set_all(group, "__code__", new.code)
+                self.objects += [cell for function in group for cell in function.__closure__ or ()]
+            else:
+                for function in group:
+                    self._remake(function, new)
+
+    def _remake(self, function: FunctionType, new: Coded | None) -> None:
+        try:
+            if new is None:
+                raise Unresumable("it has been removed")
+            fresh = functions.remade(function, new, self._runtime.handle_behind)
+        except Unresumable as reason:
+            self._orphans[id(function)] = function, str(reason)
+            self._rehoming.doomed[id(function)] = function
+            return
+        same_cells = function.__code__.co_freevars == new.code.co_freevars
+        if self._exclusive and same_cells and function.__globals__ is fresh.__globals__:
+            functions.adopt(self._journal, function, fresh)
+        else:
             if self._exclusive:
                 functions.forward(self._journal, function, fresh)
-            rehoming.alias(function, fresh)
-            rehoming.moved(fresh)
+            self._rehoming.alias(function, fresh)
+        self._rehoming.moved(function)
+
+    def outdated_routines(self) -> dict[int, Any]:
+        """By id, the coroutines and generators that are part of the way through old code."""
+        is_outdated = cache(lambda key: self._pairing.is_outdated(codes[key], self._merging.renewed))
+        routines = [*self._by_kind[GeneratorType], *self._by_kind[CoroutineType]]
+        keys = [each.gi_code for each in self._by_kind[GeneratorType]] + [
+            each.cr_code for each in self._by_kind[CoroutineType]
+        ]
+        codes = dict(zip(map(id, keys), keys, strict=True))
+        return {id(each): each for each in compress(routines, map(is_outdated, map(id, keys)))}
 
     def check(self, roots: list[Any], strand: Callable[..., None]) -> None:
         """After Migrate: refuse what cannot be moved, and tell of functions that keep their old code."""
@@ -149,11 +173,3 @@ class Heap:
         name = f"{cls.__name__}.{value._name_}" if isinstance(value, Enum) else f"the class {cls.__name__}"
         cause = f"{name} has been removed, and live state still holds it. Keep it, or replace it in Migrate."
         return HotcueError(cause, *self._runtime.loader.place_of(self._pairing.classes[cls] or cls) or ())
-
-    def strand_the_rest(self, seen: Collection[int], strand: Callable[..., None]) -> None:
-        """Coroutines and generators that only the game holds cannot be replaced."""
-        for routine in (
-            (*self._by_kind[GeneratorType], *self._by_kind[CoroutineType]) if self._exclusive else ()
-        ):
-            if id(routine) not in seen and (frame := frame_of(routine)):
-                strand(frame.f_code, frame.f_lineno, "only the game holds it", routine)

@@ -56,6 +56,19 @@ class Upgrade:
         self._given: set[Statement] = set()
         merging.renewed |= dict.fromkeys(self._edited)
 
+    @property
+    def is_idle(self) -> bool:
+        changes = (
+            self._edited,
+            self._added,
+            self._removed,
+            self._renames,
+            self._unset,
+            self._started,
+            self._stopped,
+        )
+        return not (any(changes) or self.migrates or self._is_local)
+
     def merge(self, layer: Layer) -> tuple[dict[str, Any] | None, list[Statement]]:
         """Gives what Migrate is to be handed, and the statements to run once the swap is certain."""
         instance = layer.instance

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
+from itertools import repeat
 from typing import Any
 
 from ..state.image import put_class_field
@@ -23,6 +25,11 @@ class Journal:
         object.__setattr__(target, name, value)
         self.undos.append((object.__setattr__, target, name, before))
 
+    def set_all(self, targets: list[Any], name: str, value: object) -> None:
+        """The same for many, which all have one value now."""
+        self.undos.append((_set_all, targets, name, object.__getattribute__(targets[0], name)))
+        _set_all(targets, name, value)
+
     def put(self, holder: Any, name: str, value: object) -> None:
         """Set or, with `MISSING`, remove a field of an object, a class or a module."""
         if isinstance(holder, type):
@@ -42,3 +49,7 @@ class Journal:
         while self.undos:
             function, *arguments = self.undos.pop()
             function(*arguments)
+
+
+def _set_all(targets: list[Any], name: str, value: object) -> None:
+    deque(map(object.__setattr__, targets, repeat(name), repeat(value)), maxlen=0)

@@ -168,8 +168,13 @@ class Library:
             self._follow_catalog()
         if self.catalog.installing:
             return bool(differs)
-        edited = [package for package in (touched if plain else packages) if self._is_stale(package, differs)]
-        for group in self._groups(edited):
+        misled = {package for package in packages if differs and self._imports_a_moved_library(package)}
+        edited = [
+            each
+            for each in (touched if plain else packages)
+            if each in misled or any(map(self.loader.is_edited, each.sources))
+        ]
+        for group in self._groups([*({package} for package in edited), misled]):
             self._swap_group(group, [package for package in edited if package in group])
         if not plain or self._setbacks:
             self._follow_providers()
@@ -182,20 +187,16 @@ class Library:
         self._report_problems()
         self._sort()
 
-    def _is_stale(self, package: Package, mods_differ: object) -> bool:
-        if mods_differ and any(
-            found is not package and self.loader.locate(name, package.mod) not in (found, None, package)
-            for name, found in package.located.items()
-            if package.units
-        ):
-            return True
-        return any(map(self.loader.is_edited, package.sources))
+    def _imports_a_moved_library(self, package: Package) -> bool:
+        located = package.located.items() if package.units else ()
+        now = ((was, self.loader.locate(name, package.mod)) for name, was in located if was is not package)
+        return any(found not in (was, None, package) for was, found in now)
 
-    def _groups(self, edited: list[Package]) -> list[set[Package]]:
-        """Each edited package with those that must be swapped with it."""
+    def _groups(self, seeds: list[set[Package]]) -> list[set[Package]]:
+        """Each seed with the packages that must be swapped with it."""
         groups: list[set[Package]] = []
-        for package in edited:
-            group, fresh = set[Package](), {package}
+        for fresh in filter(None, seeds):
+            group = set[Package]()
             while fresh:
                 group |= fresh
                 users = {

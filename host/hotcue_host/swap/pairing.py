@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -52,15 +52,18 @@ class Pairing:
         self._definitions: set[int] | None = None
         self.codes: dict[int, Coded] = {}
         self.old: dict[int, Coded] = {}
+        # The function that each variant of the old code is a part of.
+        self._originals: dict[int, CodeType] = {}
         self.classes: dict[type, type | None] = {}
         self.renamed: list[tuple[CodeType, CodeType]] = []
         self._names: dict[tuple[Unit, str], tuple[Unit, str]] = {}
         gone: list[Coded] = []
         come = {id(top.code): top for unit in everything for top in _top_level(unit.source, unit)}
         for old, new in units.items():
-            for source in (old.source, *old.lingering):
+            for source in (*old.lingering, old.source):
                 for code in source.codes.values() if source else ():
                     self.old[id(code)] = Coded(code, source, old)  # type: ignore[arg-type]
+                self._originals |= {key: entry[1] for key, entry in source.variants.items()} if source else {}
                 left, _ = self._by_name(_top_level(source, old), _top_level(new.source, new) if new else [])
                 gone += left
         for top in self.codes.values():
@@ -71,13 +74,18 @@ class Pairing:
 
     def _by_name(self, olds: list[Coded], news: list[Coded]) -> tuple[list[Coded], list[Coded]]:
         groups: dict[str, tuple[list[Coded], list[Coded]]] = {}
-        for side, items in enumerate((olds, news)):
+        fresh = {id(new.code): new for new in news}
+        for old in olds:
+            if id(old.code) in fresh:
+                self._pair(old, fresh[id(old.code)])
+        olds = [old for old in olds if fresh.pop(id(old.code), None) is None]
+        for side, items in enumerate((olds, fresh.values())):
             for item in items:
                 groups.setdefault(item.code.co_name, ([], []))[side].append(item)
         gone, come = [], []
         for before, after in groups.values():
-            if len(before) == len(after) and (len(before) == 1 or before[0].source is after[0].source):
-                found = {index: index for index in range(len(before))}
+            if len(before) == len(after) == 1:
+                found = {0: 0}
             else:
                 found = align([c.text for c in before], [c.text for c in after]) if before and after else {}
             for index, other in found.items():
@@ -153,13 +161,19 @@ class Pairing:
             self._definitions = {id(value) for value, _, _ in reachable(roots, layouts)}
         return self._definitions
 
+    def is_outdated(self, code: CodeType, renewed: Collection[str] = ()) -> bool:
+        """Whether the edit has changed or shifted it, or given a new value to something that it names."""
+        code = self._originals.get(id(code), code)
+        new = self.codes.get(id(code))
+        return id(code) in self.old and (
+            not new or new.code is not code or any(n in renewed for n in code.co_names)
+        )
+
     def linger(self, code: CodeType) -> Coded | None:
         """Note that something goes on running `code`. Gives it if that is news to the author."""
-        old = self.old.get(id(code))
-        for source in (source for unit in self.units for source in (unit.source, *unit.lingering) if source):
-            old = self.old[id(source.variants[id(code)][1])] if id(code) in source.variants else old
-        if old is None:
+        if not self.is_outdated(code):
             return None
+        old = self.old[id(self._originals.get(id(code), code))]
         self._lingering[id(old.code)] = old
         new = self.codes.get(id(old.code))
         is_same = new and _essence(new.code) == _essence(old.code)

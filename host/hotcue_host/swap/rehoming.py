@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import gc
+import weakref
 from collections.abc import Callable
-from operator import is_
+from itertools import compress
+from operator import is_, not_
 from types import CoroutineType, FunctionType, GeneratorType
 from typing import Any
 
 from ..state.image import class_fields
 from ..state.shapes import ATOMS, Layouts
 from .journal import Journal
+
+_ROUTINES = (CoroutineType, GeneratorType)
 
 
 class Rehoming:
@@ -25,6 +30,9 @@ class Rehoming:
         self._aliases: dict[int, tuple[Any, Any]] = {}
         self._done: dict[int, tuple[Any, Any]] = {}
         self._open: list[Any] = []
+        self._clean: dict[int, Any] = {}
+        # Coroutines and generators that are in old code, by id.
+        self.outdated: dict[int, Any] = {}
 
     def alias(self, value: Any, replacement: Any) -> None:
         """Wherever `value` is met, `replacement` is to stand."""
@@ -47,6 +55,35 @@ class Rehoming:
             value = self._aliases[id(value)][1]
         return value
 
+    def carry_all(self, values: list[Any]) -> None:
+        """Bring up to date what `values` hold. Most often nothing has to change, and that is quick to see."""
+        if not self.is_untouched(values):
+            for value in values:
+                self.moved(value)
+            self.finish()
+
+    def is_untouched(self, level: list[Any]) -> bool:
+        """Whether nothing that can be reached from `level` is outdated. No Python runs for each value."""
+        seen: dict[int, Any] = {}
+        while level:
+            fresh = dict(zip(map(id, level), level, strict=True))
+            level = list(map(fresh.__getitem__, ids := set(fresh).difference(seen).difference(self._clean)))
+            seen |= fresh
+            kinds = set(map(type, level))
+            if (
+                kinds & self.rehashed
+                or weakref.ref in kinds
+                or not all(map(ids.isdisjoint, (self._aliases, self.doomed, self.outdated)))
+            ):
+                return False
+            holders = {
+                cls for cls in kinds if self.layouts[cls].open or self.layouts[cls].shape or cls in _ROUTINES
+            }
+            held = gc.get_referents(*compress(level, map(holders.__contains__, map(type, level))))
+            level = list(compress(held, map(not_, map(ATOMS.__contains__, map(type, held)))))
+        self._clean |= seen
+        return True
+
     def carry(self, value: Any) -> Any:
         """What `value` has become, with all that it holds brought up to date."""
         result = self.moved(value)
@@ -60,14 +97,14 @@ class Rehoming:
     def moved(self, value: Any) -> Any:
         """What `value` has become. What it holds is brought up to date by `finish`."""
         cls, key = type(value), id(value)
-        if cls in ATOMS:
+        if cls in ATOMS or key in self._clean:
             return value
         if key in self._done:
             return self._done[key][1]
         self._done[key] = (value, value)
         if key in self._aliases:
             result = self.moved(self._aliases[key][1])
-        elif cls is GeneratorType or cls is CoroutineType:
+        elif cls in _ROUTINES:
             result = self.move_routine(value)
         else:
             self.met_doomed = self.met_doomed or key in self.doomed

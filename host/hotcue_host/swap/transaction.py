@@ -17,6 +17,7 @@ from ..code.units import Package, Unit, plain_names
 from ..errors import HotcueError
 from ..runtime.behavior import Behavior
 from ..runtime.runtime import Runtime
+from ..scripts.frames import frame_of
 from ..state.image import reachable
 from .cast import Cast
 from .declared import Declarations
@@ -64,6 +65,7 @@ class Transaction:
         self._began = perf_counter()
         self._journal = Journal(self._loader.layouts())
         self._namespaces: dict[Unit, dict[str, Any]] = {}
+        self._located: dict[Package, dict[str, Package | None]] = {}
         self._stranded: dict[int, _Stranded] = {}
 
     def suspect(self) -> tuple[str | None, str | None]:
@@ -85,9 +87,7 @@ class Transaction:
 
     def _prepare(self) -> None:
         self._cast = cast = Cast(self._runtime, self._declarations, self.former, self.report)
-        in_use = self._loader.in_use(
-            each for behavior in self._runtime.ordered for each in behavior.blueprints
-        )
+        in_use = self._in_use()
         self._run_modules()
         units, shared = self._pair_units(in_use)
         self._shared = shared
@@ -107,6 +107,7 @@ class Transaction:
             if new:
                 merging.variables(old, new, self._namespaces.get(old) or dict(vars(old.module)))
         heap.move_functions()
+        rehoming.outdated = heap.outdated_routines()
         heap.gain_fields()
         for unit in dict.fromkeys(fresh):
             rehoming.fields(unit.module, plain_names(vars(unit.module)))
@@ -114,7 +115,7 @@ class Transaction:
         for unit in dict.fromkeys(fresh):
             merging.repoint(unit)
         cast.merge(merging)
-        cast.carry(rehoming, everyone=heap.rebuilt)
+        cast.carry(rehoming, heap.objects, everyone=heap.rebuilt)
         modules = [unit.module for unit in fresh]
         cast.migrate(rehoming, modules)
         heap.check([*modules, *cast.state()], self._strand)
@@ -137,6 +138,7 @@ class Transaction:
         }
         for package in packages:
             loader.set_units(package, {})
+            self._located[package] = package.located
             package.located, package.feeds = {}, set()
         for namespace in (vars(unit.module) for unit in self._namespaces):
             _refill(namespace, {"__name__": namespace["__name__"], "__builtins__": loader.builtins})
@@ -145,9 +147,8 @@ class Transaction:
                 journal.set(
                     behavior, "blueprints", _stack(loader, offers, self.former[behavior], self.packages)
                 )
-            for (
-                unit
-            ) in self._namespaces:  # Those that are imported in play, and libraries that nobody imports now.
+            # Also those that are imported only in play, and libraries that nobody imports now.
+            for unit in self._namespaces:
                 if unit.source and (unit.source.path in load.pinned or unit.source.path.exists()):
                     loader.import_unit(unit.package, unit.name)
         journal.on_undo(loader.undo, load)
@@ -155,22 +156,24 @@ class Transaction:
     def _pair_units(self, in_use: set[Package]) -> tuple[dict[Unit, Unit | None], bool]:
         """The successor of each old unit, and whether other behaviors still run the old ones."""
         units = {old: old.package.units.get(old.name) for old in self._namespaces}
-        others = [each for behavior in self._runtime.ordered for each in behavior.blueprints]
+        # Another package may take the place of a behavior's, or of a library.
+        heirs = {old.package: new.package for old, new in self._cast.takeovers()}
+        heirs |= {
+            was: user.located.get(name) for user, each in self._located.items() for name, was in each.items()
+        }
+        mains = {old.module: new.provider.module for old, new in self._cast.takeovers()}
         shared = False
-        for old, new in self._cast.takeovers():
-            if (
-                old.package
-                and new.package
-                and old.package is not new.package
-                and old.package not in self.packages
-            ):
-                shared = shared or old.package in self._loader.in_use(others) or new.package in in_use
-                for unit in old.package.units.values():
-                    name = new.package.name + unit.name[len(old.package.name) :]
-                    units[unit] = new.package.units.get(
-                        new.provider.module if unit.module is old.module else name
+        for old, new in heirs.items():
+            if old and new and old is not new and old not in self.packages:
+                shared = shared or old in self._in_use() or new in in_use
+                for unit in old.units.values():
+                    units[unit] = new.units.get(
+                        mains.get(unit.module) or new.name + unit.name[len(old.name) :]
                     )
         return units, shared
+
+    def _in_use(self) -> set[Package]:
+        return self._loader.in_use(each for behavior in self._runtime.ordered for each in behavior.blueprints)
 
     def _libraries_values(self) -> set[int]:
         modules = [
@@ -192,15 +195,28 @@ class Transaction:
         with runtime, no_collections():
             self._routines.commit()
             self._cast.commit(self._merging.rehoming)
+            if not self._shared:
+                self._move_the_rest()
             self._routines.commit()
-            self._heap.strand_the_rest(self._routines.seen, self._strand)
             self._retire_old_code()
             self._cast.resume()
             self._fill_report()
         stranded, began = self._stranded, self._began
-        vars(self).clear()  # So that only play's own references keep old code alive.
+        # Cycles are cut, so that only play's own references keep old code alive.
+        for part in (self._merging.rehoming, self._journal, self):
+            vars(part).clear()
         _tell(runtime, report, stranded)
         report.milliseconds = 1000 * (perf_counter() - began)
+
+    def _move_the_rest(self) -> None:
+        """Other behaviors may be waiting inside the old code too. What only the game holds cannot be replaced."""
+        rehoming, seen = self._merging.rehoming, self._routines.seen
+        if any(frame_of(rehoming.outdated[key]) for key in rehoming.outdated.keys() - seen):
+            self._cast.carry(rehoming, [], everyone=True)
+            self._cast.move_scripts(rehoming, everyone=True)
+        for key in rehoming.outdated.keys() - seen:
+            if frame := frame_of(routine := rehoming.outdated[key]):
+                self._strand(frame.f_code, frame.f_lineno, "only the game holds it", routine)
 
     def _retire_old_code(self) -> None:
         loader = self._loader
