@@ -22,6 +22,7 @@ from .harness import Row
 COUNT = 10_000
 VIEWS = ("owners", "tuning", "level", "frames", "events")
 CHASER = """
+from math import hypot
 from hotcue import tunable
 
 class Chaser:
@@ -31,9 +32,9 @@ class Chaser:
         self.api = api
 
     def Run(self, dt):
-        x, y = self.api.position()
-        distance = (x * x + y * y) ** 0.5 or 1.0
-        self.api.move(-x / distance * self.speed * dt, -y / distance * self.speed * dt)
+        dx, dy = self.api.to_player()
+        step = self.speed * dt / (hypot(dx, dy) or 1.0)
+        self.api.move(dx * step, dy * step)
 
 def CreateInstance():
     return Chaser()
@@ -53,8 +54,8 @@ class Body(GameAPI):
     def __init__(self, sprite):
         self._sprite = sprite
 
-    def position(self):
-        return self._sprite.x, self._sprite.y
+    def to_player(self):
+        return -self._sprite.x, -self._sprite.y
 
     def move(self, dx, dy):
         self._sprite.x += dx

@@ -57,7 +57,7 @@ def test_the_inspector_shows_and_changes_it(game, files):
         with ThreadPoolExecutor(1) as tool:
             answer = tool.submit(lambda: json.load(build_opener(ProxyHandler({})).open(request)))
             while not answer.done():
-                host.inspector.serve()
+                host.poll()
         return answer.result()
 
     host.tick()

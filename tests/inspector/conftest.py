@@ -115,7 +115,7 @@ class Game:
     def exchange(self, *request):
         answer = self._clients.submit(self.request, *request)
         while not answer.done():
-            self.host.inspector.serve()
+            self.host.poll()
             time.sleep(0.0005)
         return answer.result()
 

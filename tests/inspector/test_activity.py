@@ -1,5 +1,4 @@
 import time
-from types import SimpleNamespace
 
 from hotcue_host.inspector import activity
 
@@ -28,10 +27,27 @@ def test_pause_step_and_time_scale(game):
 
 
 def test_rewind_is_there_only_if_the_game_has_it(game):
-    assert "has not switched rewind on" in game.refusal("rewind", seconds=2)
-    game.host.rewind = SimpleNamespace(back=(asked := []).append)
-    game.post("rewind", seconds=2)
-    assert (asked, game.get("state")["rewind"]) == ([2], True)
+    assert "Host(rewind=True)" in game.refusal("rewind", seconds=2)
+
+
+def test_rewinding_and_looping_keep_an_earlier_change(start):
+    game = start(rewind=True)
+    host = game.host
+    step = host.recorded(lambda: host.tick(0.25))
+    host.attach("north", "guard")
+    step()
+    game.run("find")
+    game.run("set @1.guard.mood cross")
+    for _ in range(7):
+        step()
+    game.post("rewind", seconds=1)
+    assert (host.time, host.handles()[0].instance.mood) == (1, "cross")
+    game.post("loop", seconds=0.5)
+    for _ in range(9):
+        step()
+    assert game.get("state")["looping"] and host.time <= 1
+    game.post("loop")
+    assert not host.rewind.looping
 
 
 def test_only_a_script_with_an_end_is_skipped(start):

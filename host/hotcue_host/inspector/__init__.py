@@ -23,7 +23,7 @@ class Inspector:
         from .interface import Interface
         from .server import Server
 
-        self._desk, self._parts = Desk(), Interface(host)
+        self._desk, self._parts = Desk(lambda: host.tape.disturb()), Interface(host)
         self._server = Server(port, self._parts.calls, self._desk)
         #: The page's address. It holds the token, so whoever has it can drive the game.
         self.url = self._server.url
@@ -47,15 +47,11 @@ class Inspector:
         level.spawner = spawn
         level.prototypes, level.destroyer = prototypes or level.prototypes, destroy or level.destroyer
 
-    def serve(self) -> None:
-        """Answer the page. Every tick does this; a game that waits between turns calls it meanwhile."""
+    @hookimpl
+    def hotcue_before_frame(self) -> None:
         if self._desk.jobs:
             self._desk.serve()
         self._parts.frames.begin()
-
-    @hookimpl
-    def hotcue_before_frame(self) -> None:
-        self.serve()
 
     @hookimpl(trylast=True)
     def hotcue_after_frame(self) -> None:

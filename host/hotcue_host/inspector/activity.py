@@ -153,7 +153,10 @@ class Log:
         if fault.file and fault.line:
             # A refused edit leaves older code running, and a rollback is about to.
             saved, loaded = saved_lines(fault.file), running_lines(fault.file)
-            ran = [f"    {''.join(each[fault.line - 1 : fault.line]).strip()}\n" in fault.traceback for each in (saved, loaded)]
+            ran = [
+                f"    {''.join(each[fault.line - 1 : fault.line]).strip()}\n" in fault.traceback
+                for each in (saved, loaded)
+            ]
             running = ran == [False, True]
             record |= {"running": running} | excerpt(loaded if running else saved, fault.line, 3)
         self._log.add(record | {"owner": fault.owner, "times": 1, "frame": self._host.frame})

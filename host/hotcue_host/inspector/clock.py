@@ -17,6 +17,7 @@ from .sources import running_lines
 
 if TYPE_CHECKING:
     from ..host import Host
+    from ..replay.rewind import Rewind
     from ..runtime.handle import Handle
 
 Scale = Annotated[float, Meta(ge=0, le=16)]
@@ -41,9 +42,19 @@ class Clock:
             self._host.step()
 
     def rewind(self, seconds: Seconds) -> None:
+        self._rewind().back(seconds)
+
+    def loop(self, seconds: Seconds | None = None) -> None:
+        """Play the last `seconds` over and over, or without them stop that."""
+        if seconds:
+            self._rewind().loop(seconds)
+        else:
+            self._rewind().stop()
+
+    def _rewind(self) -> Rewind:
         if self._host.rewind is None:
-            raise HotcueError("this game has not switched rewind on")
-        self._host.rewind.back(seconds)
+            raise HotcueError("this game has not switched rewind on. It needs Host(rewind=True)")
+        return self._host.rewind
 
     def scenes(self) -> Generator[None, None, Json]:
         """What might be a cutscene: a script with an end, on one of the first few owners of its behavior."""

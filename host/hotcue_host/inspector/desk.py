@@ -26,6 +26,8 @@ class Job:
     """Work that returns its answer. A generator is a long one, and may be set aside wherever it yields."""
 
     work: Callable[[], Any]
+    #: It changes the game in a way that rewind and recordings cannot repeat.
+    disturbs: bool = False
     answer: Future[Any] = field(default_factory=Future)
     seconds: float = 0.0
     #: Set for a question whose asker has left.
@@ -59,7 +61,8 @@ class Job:
 
 
 class Desk:
-    def __init__(self) -> None:
+    def __init__(self, disturbed: Callable[[], object] = tuple) -> None:
+        self._disturbed = disturbed
         self.jobs: deque[Job] = deque()
         self._serving = False
 
@@ -72,5 +75,7 @@ class Desk:
             while self.jobs and perf_counter() < deadline:
                 if (job := self.jobs.popleft()).advance():
                     self.jobs.append(job)
+                if job.disturbs:
+                    self._disturbed()
         finally:
             self._serving = False

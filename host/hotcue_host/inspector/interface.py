@@ -34,6 +34,7 @@ class Interface:
             "POST time": clock.set,
             "POST step": clock.step,
             "POST rewind": clock.rewind,
+            "POST loop": clock.loop,
             "GET scenes": clock.scenes,
             "POST skip": clock.skip,
             "GET owners": owners.search,
@@ -71,6 +72,7 @@ class Interface:
         host = self._host
         clock = {"frame": host.frame, "time": host.time, "paused": host.paused, "scale": host.time_scale}
         about = {"game": host.game, "ms": self.frames.latest, "rewind": host.rewind is not None}
+        about["looping"] = host.rewind is not None and host.rewind.looping
         return clock | about | self.log.totals | self._changes.summary()
 
     def _behavior(self, key: str, behavior: str, action: str) -> None:

@@ -88,7 +88,11 @@ class Level:
         x, y = _number(peek(owner, "x")), _number(peek(owner, "y"))
         if x is None or y is None:
             return None
-        if is_entity(self._host, owner) and owner.id in self._host.world.tied and self._host.world.parent(owner):
+        if (
+            is_entity(self._host, owner)
+            and owner.id in self._host.world.tied
+            and self._host.world.parent(owner)
+        ):
             x, y, *_ = self._host.world.transform(owner)
         return x, y
 

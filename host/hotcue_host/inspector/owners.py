@@ -108,7 +108,9 @@ class Owners:
         total, entities = 0, []
         if world:
             yield
-            total, entities = world.search(" ".join(words).replace("#", ""), 0, len(world) if pairs else enough)
+            total, entities = world.search(
+                " ".join(words).replace("#", ""), 0, len(world) if pairs else enough
+            )
         for some in _chunks(entities, _CHUNK):
             if len(found) < enough:
                 yield
@@ -126,7 +128,11 @@ class Owners:
                 refs += [ref for ref in some if ref._owner not in world]
         page = [ref._owner for ref in refs[start : start + count] if ref._handles]
         total, entities = world.search("", max(0, start - len(refs)), count - len(page)) if world else (0, [])
-        return {"total": len(refs) + total, "more": False, "owners": [self._row(each) for each in page + entities]}
+        return {
+            "total": len(refs) + total,
+            "more": False,
+            "owners": [self._row(each) for each in page + entities],
+        }
 
     def _row(self, owner: Any) -> Json:
         states = {name: handle.state for name, handle in self.handles(owner).items()}

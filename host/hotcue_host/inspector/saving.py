@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..data.values import Keys
 from ..errors import HotcueError
+from ..files import write_atomically
 from ..text import decode
 from . import editors
 
@@ -120,22 +120,10 @@ def read(file: Path) -> bytes | None:
 
 def write(file: Path, content: bytes | None) -> None:
     """Whole or not at all. None removes the file."""
-    file = file.resolve()
-    if content is None:
-        file.unlink()
-        return
-    draft = file.with_name(f".{file.name}.{os.getpid()}.tmp")
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        if file.exists():
-            shutil.copymode(file, draft)
-        draft.replace(file)
+        if content is None:
+            file.unlink()
+        else:
+            write_atomically(file, content)
     except OSError as error:
         raise HotcueError(f"this cannot be written: {error.strerror}", file) from None
-    finally:
-        if draft.exists():
-            draft.unlink()

@@ -36,6 +36,7 @@ MOST_CLIENTS = 32
 MOST_JOBS = 64
 #: How much of the interpreter's time the server may take, once it has used up a burst of `_BURST` seconds.
 _SHARE, _BURST = 0.04, 0.1
+_OF_THE_CLOCK = ("POST time", "POST step", "POST rewind", "POST loop")
 _PAGE = Path(__file__).with_name("page")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
@@ -100,12 +101,12 @@ class Server:
         try:
             async with asyncio.timeout(PATIENCE):
                 given = await _body(request) if request.method == "POST" else dict(request.query_params)
-            job = Job(partial(self._calls[name], **self._arguments(self._calls[name], given)))
+            work = partial(self._calls[name], **self._arguments(self._calls[name], given))
         except (TypeError, ValueError, RecursionError, TimeoutError, ClientDisconnect) as error:
             raise HTTPException(400, f"bad request: {str(error) or 'it did not arrive whole'}") from None
         if len(self._desk.jobs) >= MOST_JOBS:
             raise HTTPException(503, "the game is not ticking, or has too many requests to answer")
-        self._desk.jobs.append(job)
+        self._desk.jobs.append(job := Job(work, request.method == "POST" and name not in _OF_THE_CLOCK))
         answer = asyncio.wrap_future(job.answer)
         deadline = time.monotonic() + PATIENCE
         while (await asyncio.wait([answer], timeout=0.1))[1]:

@@ -58,6 +58,7 @@ const bar = (now) =>
   h("header.bar", { key: "bar" },
     h(".group",
       tool("rewind", now.rewind ? "Rewind two seconds" : "Rewind is off in this game", () => act("rewind", { seconds: 2 }), { disabled: !now.rewind }),
+      now.rewind && tool("loop", now.looping ? "Stop looping" : "Loop the last five seconds", () => act("loop", { seconds: now.looping ? null : 5 }), { class: now.looping && "lit" }),
       tool(now.paused ? "play" : "pause", now.paused ? "Play" : "Pause", () => act("time", { paused: !now.paused }), { class: now.paused && "lit" }),
       tool("step", "Step one frame", () => act("step")),
       tool("skip", "Skip the cutscene", skipScene)),

@@ -16,6 +16,7 @@ const ICONS = {
   step: "M6 6l9 6-9 6zM18 6v12",
   skip: "M4 6l8 6-8 6zM13 6l8 6-8 6z",
   rewind: "M20 6l-8 6 8 6zM11 6l-8 6 8 6z",
+  loop: "M17 3l3 3-3 3M20 6H9a5 5 0 00-5 5M7 21l-3-3 3-3M4 18h11a5 5 0 005-5",
   undo: "M9 5L4 10l5 5M4 10h11a5 5 0 010 10h-3",
   redo: "M15 5l5 5-5 5M20 10H9a5 5 0 000 10h3",
   reset: "M4 5v5h5M4.5 10a8 8 0 11.5 6",
