@@ -71,6 +71,13 @@ def test_a_typo_changes_nothing_and_is_one_fault(play):
     assert brute.hp == 40
 
 
+def test_a_flood_of_errors_is_a_few_faults(play):
+    game = play({"data/foes.csv": "id,extends\n" + "".join(f"foe{n},nobody\n" for n in range(500))})
+    *first, last = game.host.faults
+    game.host.faults.clear()
+    assert (len(first), last.cause) == (20, "480 more errors are in host.data.errors")
+
+
 def test_the_watcher_brings_data_and_assets_unasked(play):
     game = play(FILES | HARD | {"data/icon.txt": "old"}, watch=True)
     icon = Resources(game.host.data, Path.read_text, "?").acquire("icon.txt")

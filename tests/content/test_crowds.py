@@ -214,6 +214,35 @@ def test_the_games_alive_test_is_not_asked_about_a_crowd(play):
     assert places(birds) == [1, 1]
 
 
+def test_a_wrapper_may_add_a_column(play):
+    wrapper = """
+    from hotcue import Crowd, batch
+
+    class Ageing:
+        def __init__(self, inner):
+            self.inner = inner
+
+        def Initialize(self, api):
+            self.inner.Initialize(api)
+            self.crowd = Crowd.of(api)
+
+        def Run(self, dt):
+            self.inner.Run(dt)
+            self.crowd.age += 1
+
+    @batch(age=0)
+    def CreateInstance(inner):
+        return Ageing(inner)
+    """
+    project = '[project]\nname = "old"\nversion = "1"\nentry-points."hotcue.test".flock = "ageing"'
+    game = play(FILES)
+    bird = game.world.spawn("gull")
+    game.host.tick()
+    game.edit({"mods/old/ageing.py": wrapper, "mods/old/pyproject.toml": project})
+    game.host.tick()
+    assert (bird.x, bird.age) == (2, 1)
+
+
 def test_a_migrate_that_fails_leaves_the_old_columns(play):
     game = play(FILES)
     bird = game.world.spawn("gull", speed=5.0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from ..world import World
     from .stage import HostStage
 
+_MOST_FAULTS = 20  # One slip in a table's header can be an error in each of its rows.
+
 
 class Content:
     """`roots` are the game's own data folders. The mods' go on top, in load order."""
@@ -32,7 +34,7 @@ class Content:
         self.data.guard(self._vetting.objections)
         self.tuning = Tuning(self.data)
         missing = (root for root in self._own if not root.exists())
-        self._report(HotcueError("there is no such data folder", root) for root in missing)
+        self._report([HotcueError("there is no such data folder", root) for root in missing])
         self._report(self.data.errors)
         self._tunables = Tunables(host, self.tuning)
         self.data.guard(self._tunables.objections)
@@ -74,6 +76,8 @@ class Content:
         if self.data.errors:  # A refused file may have lacked only a behavior, or one of its fields.
             self._files_changed(())
 
-    def _report(self, errors: Iterable[HotcueError]) -> None:
-        for error in errors:
+    def _report(self, errors: Sequence[HotcueError]) -> None:
+        for error in errors[:_MOST_FAULTS]:
             self._host.report(error)
+        if rest := errors[_MOST_FAULTS:]:
+            self._host.report(HotcueError(f"{len(rest):,} more errors are in host.data.errors", rest[0].file))

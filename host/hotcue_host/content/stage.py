@@ -54,7 +54,7 @@ class HostStage(Stage):
         return runtime.depth > 0
 
     def _catch_up(self) -> None:
-        if any(batch_columns(self._host, name) is not columns for name, columns in self._columns.items()):
+        if any(batch_columns(self._host, name) != columns for name, columns in self._columns.items()):
             self.code_changed()
 
     def code_changed(self) -> None:

@@ -95,8 +95,11 @@ class _Known(NamedTuple):
 
 
 def batch_columns(host: Host, behavior: str) -> Mapping[str, Any] | None:
-    """None for an ordinary behavior, or a broken one. An unknown name raises."""
-    return getattr(host.factory(behavior), "__hotcue_batch__", None)
+    """With those that its wrappers add. None for an ordinary or a broken one. An unknown name raises."""
+    if not hasattr(host.factory(behavior), "__hotcue_batch__"):
+        return None
+    layers = (getattr(each.factory, "__hotcue_batch__", {}) for each in host.library.get(behavior).blueprints)
+    return {name: default for columns in layers for name, default in columns.items()}
 
 
 def declarations(host: Host, behavior: str) -> dict[str, Property]:
