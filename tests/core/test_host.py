@@ -88,6 +88,15 @@ def test_a_filter_keeps_other_events_away(rig):
         rig.swap()
 
 
+def test_an_event_that_is_kept_stays_as_it_was(rig):
+    rig.start("class Guard:\n    def OnEvent(self, event): event.n % 2 and self.api.say(event)")
+    for n in range(5):
+        rig.host.send(1, f"e{n}", n=n, name="its own")
+    assert [(each.name, each.payload) for each in rig.play()] == [
+        (f"e{n}", {"n": n, "name": "its own"}) for n in (1, 3)
+    ]
+
+
 def test_time(rig):
     rig.start(CLOCK, max_dt=0.25)
     host = rig.host

@@ -22,6 +22,8 @@ class Clock:
         self.time = self.unspent = self.rounding = 0.0
         self.dt = 1 / 60
         self.frame = 0
+        # While a tape is taking a tick down: the lengths of its frames.
+        self.log: list[float] | None = None
 
     def steps(self, dt: float | None, scale: float) -> list[float]:
         """The frames that one tick of the game amounts to."""
@@ -43,6 +45,8 @@ class Clock:
         self.time, self.rounding = time, (time - self.time) - step
         self.dt = dt or self.dt
         self.frame += 1
+        if self.log is not None:
+            self.log.append(dt)
 
 
 class Meter:

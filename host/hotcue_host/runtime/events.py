@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from heapq import merge
-from operator import length_hint
+from operator import getitem, length_hint
+from sys import getrefcount
 from typing import TYPE_CHECKING, Any
 
 from hotcue import Event
@@ -32,64 +33,91 @@ def make_event(event: str | Event, payload: dict[str, Any]) -> Event:
     return event
 
 
+def _entries(queue: list[Any]) -> Iterator[Entry]:
+    for place in range(0, len(queue), 3):
+        yield queue[place], _event_at(queue, place)
+
+
+def _event_at(queue: list[Any], place: int) -> Event:
+    name, payload = queue[place + 1 : place + 3]
+    return Event(name, **payload) if type(payload) is dict else payload
+
+
 class Events:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._owners = runtime, runtime.owners
         self._by_identity, self._by_value = runtime.owners.by_identity, runtime.owners.by_value
         self._routes = runtime.routes
-        self.queue: list[Entry] = []
+        # Three items for each: whom it is for (None for all), its name, and its payload or else the Event.
+        # A tuple and an Event for each would double the cost of a send.
+        self.queue: list[Any] = []
         self.listeners: dict[str, list[CallList]] = {}
-        self._batch: list[Entry] = []
-        self._rest: Iterator[Entry] = iter(())
+        self._batch: list[Any] = []
+        self._rest: Iterator[Any] = iter(())
         self._senders: list[Any] = []
         # For detaching: the places of each owner's events in the batch and then the queue.
         self._places: dict[Ref | None, list[int]] = {}
         self._indexed = 0
 
+    @property
+    def pending(self) -> list[Entry]:
+        return list(_entries(self.queue))
+
+    @pending.setter
+    def pending(self, entries: list[Entry]) -> None:
+        self.queue, self._places, self._indexed = [], {}, 0
+        self._add(entries)
+
+    def _add(self, entries: list[Entry]) -> None:
+        for ref, event in entries:
+            self.queue += ref, event.name, event
+
     def send(self, owner: object, name: str | Event, /, **payload: Any) -> None:
         """Queue an event for one owner. An owner with no behaviors does not get it."""
-        if type(name) is str:
-            event: Any = _new(Event)
-            event.__dict__ = payload
-            event.name = name
-        else:
-            event = name if isinstance(name, Event) and not payload else make_event(name, payload)
         ref = self._by_value.get(owner) if type(owner) is int else self._by_identity.get(id(owner))
-        if ref is None or self._routes:
-            self.queue += self.addressed(owner, event)
+        if ref is None or self._routes or type(name) is not str:
+            self._add(self.addressed(owner, make_event(name, payload)))
         else:
-            self.queue.append((ref, event))
+            self.queue.extend((ref, name, payload))
 
     def emit(self, name: str | Event, /, **payload: Any) -> None:
         """Queue an event for every listener."""
-        self.queue.append((None, make_event(name, payload)))
+        self._add([(None, make_event(name, payload))])
 
     def addressed(self, owner: object, event: Event) -> list[Entry]:
         if isinstance(owner, Ref):
             owner = owner._owner
         if owner is GONE:
             return []
-        pairs = [(owner, event), *(pair for route in self._routes for pair in route.redirect(owner, event))]
+        pairs = [(owner, event)]
+        for route in self._routes:
+            pairs += route.redirect(owner, event)
         return [(ref, event) for owner, event in pairs if (ref := self._owners.find(owner)) is not None]
 
     def post(self, sender: Handle, to: object, name: str | Event, payload: dict[str, Any]) -> None:
         """A behavior's send, or with `...` its emit."""
-        event, behavior = make_event(name, payload), sender.behavior
+        is_plain = type(name) is str and type(to) is Ref and to._handles and not self._routes
+        message, behavior = payload if is_plain else make_event(name, payload), sender.behavior
         if not behavior.sent:
             self._senders.append(behavior)
-        behavior.sent.append(event)
+        behavior.sent.append(message)
         if len(behavior.sent) > MOST_EVENTS + 10 * len(behavior.handles):
-            self._end_storm(behavior.sent, event)
-        self.queue += [(None, event)] if to is ... else self.addressed(to, event)
+            self._end_storm(behavior.sent, getattr(name, "name", name))
+        if isinstance(message, Event):
+            self._add([(None, message)] if to is ... else self.addressed(to, message))
+        else:
+            self.queue.extend((to, name, message))
 
-    def _end_storm(self, sent: list[object], event: Event) -> None:
+    def _end_storm(self, sent: list[object], name: object) -> None:
         if sent[0] is not None:
-            dropped = set(map(id, sent))
-            self.queue[:] = [entry for entry in self.queue if id(entry[1]) not in dropped]
-            self._places, self._indexed, sent[0] = {}, 0, None
+            dropped, payloads = set(map(id, sent)), self.queue[2::3]
+            self.pending = [
+                e for e, each in zip(self.pending, payloads, strict=True) if id(each) not in dropped
+            ]
+            sent[0] = None
         raise HotcueError(
             f"this behavior sent more than {MOST_EVENTS:,} events in one frame, and they were dropped. "
-            f"Does answering {event.name!r} send it again?"
+            f"Does answering {name!r} send it again?"
         )
 
     def ask(self, owner: object, event: Event) -> Any:
@@ -101,38 +129,50 @@ class Events:
                         return answer
         return None
 
-    def deliver(self) -> list[Entry]:
+    def deliver(self) -> Iterator[Entry]:
+        """Gives what it has delivered, for the scripts that wait for it."""
         runtime = self._runtime
         for behavior in self._senders:
             behavior.sent.clear()
         self._senders.clear()
         batch, self.queue = self.queue, []
-        if not batch:
-            return batch
-        if runtime.extensions.has("hotcue_event"):
-            for ref, event in batch:
+        if batch:
+            for ref, event in _entries(batch) if runtime.extensions.has("hotcue_event") else ():
                 runtime.observe("hotcue_event", event=event, owner=None if ref is None else ref._owner)
-        self._batch, self._rest = batch, iter(batch)
-        meter, behavior = runtime.meter, None
-        try:
-            for ref, event in self._rest:
+            self._batch, self._rest = batch, iter(batch)
+            try:
+                self._deliver(self._rest)
+            finally:
+                self.queue[:0] = self._rest  # Not empty only after Ctrl-C.
+                self._batch, self._places, self._indexed = [], {}, 0
+        return _entries(batch)
+
+    def _deliver(self, items: Iterator[Any]) -> None:
+        runtime, behavior = self._runtime, None
+        event: Any = _new(Event)
+        unshared, reusable = getrefcount(event), True
+        for ref, name, payload in zip(items, items, items, strict=False):
+            if type(payload) is not dict:
+                event, reusable = payload, False
                 if ref is None:
                     behavior = self._broadcast(event)
                     continue
-                for handle in ref._handles:
-                    names = handle.listens
-                    if names is None or event.name in names:
-                        if handle.behavior is not behavior:
-                            behavior = meter.charge(handle.behavior)
-                        try:
-                            on_event = handle.on_event
-                            on_event(event)
-                        except BaseException as error:
-                            runtime.fail(handle, error)
-        finally:
-            self.queue[:0] = self._rest  # Not empty only after Ctrl-C.
-            self._batch, self._places, self._indexed = [], {}, 0
-        return batch
+            else:
+                # As `zip` does with its tuples: one that nobody has kept serves again.
+                if not reusable or getrefcount(event) != unshared:
+                    event, reusable = _new(Event), True
+                event.__dict__ = payload
+                event.name = name
+            for handle in ref._handles:
+                names = handle.listens
+                if names is None or name in names:
+                    if handle.behavior is not behavior:
+                        behavior = runtime.meter.charge(handle.behavior)
+                    try:
+                        on_event = handle.on_event
+                        on_event(event)
+                    except BaseException as error:
+                        runtime.fail(handle, error)
 
     def _broadcast(self, event: Event) -> Any:
         runtime = self._runtime
@@ -153,12 +193,12 @@ class Events:
             return []
         size, delivered = len(self._batch), len(self._batch) - length_hint(self._rest)
 
-        def entry(place: int) -> Entry:
-            return self._batch[place] if place < size else self.queue[place - size]
+        def item(place: int) -> tuple[list[Any], int]:
+            return (self._batch, place) if place < size else (self.queue, place - size)
 
-        for place in range(self._indexed, size + len(self.queue)):
-            self._places.setdefault(entry(place)[0], []).append(place)
+        for place in range(self._indexed, size + len(self.queue), 3):
+            self._places.setdefault(getitem(*item(place)), []).append(place)
         self._indexed = size + len(self.queue)
         places = merge(self._places.get(handle.ref, ()), self._places.get(None, ()))
-        events = (entry(place)[1] for place in places if place >= delivered)
+        events = (_event_at(*item(place)) for place in places if place >= delivered)
         return [event for event in events if handle.listens is None or event.name in handle.listens]

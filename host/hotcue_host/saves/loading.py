@@ -190,7 +190,7 @@ class Loading:
             setattr(clock, name, getattr(save.clock, name))
         runtime.scheduler.now, runtime.seed = clock.time, save.seed
         runtime.serials = self._attachments.serials()
-        runtime.events.queue[:] = events
+        runtime.events.pending = events
         self._store.kept = self._kept
         self._scripts.file(runtime)
         for commit in commits:

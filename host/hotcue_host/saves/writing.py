@@ -82,7 +82,7 @@ class Writing:
                     behaviors.setdefault(name, []).append(record)
                     self._code |= {layer.code: kept.code[layer.code] for layer in record.layers}
             where = "the queued events"
-            events = encoder.value([[ref, event] for ref, event in runtime.events.queue])
+            events = encoder.value([[ref, event] for ref, event in runtime.events.pending])
             where = ""
             parts = encoder.fields(
                 kept.parts | {name: part.dump() for name, part in self._store.parts.items()}, "{}"

@@ -195,11 +195,7 @@ class Cast:
             *filter(None, map(attrgetter("past"), layers)),
         ]
         roots += filter(None, map(attrgetter("params"), handles))
-        rehoming.carry_all(roots)
-        events = self._runtime.events
-        queue = [(ref, rehoming.moved(event)) for ref, event in events.queue]
-        rehoming.journal.fill(events.queue, list(events.queue), queue)
-        rehoming.finish()
+        rehoming.carry_all([*roots, self._runtime.events.queue])
 
     def migrate(self, rehoming: Rehoming, modules: list[Any]) -> None:
         self._merges.migrate(rehoming, lambda: [*modules, *self.state()])
