@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
+from operator import length_hint
 from types import CoroutineType, GeneratorType
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +17,7 @@ from hotcue._waits import NEXT_FRAME, Action, Branches, Mark, Request, Tween, Wa
 from ..errors import HotcueError
 from .clock import SLACK
 from .faults import ASYNCIO_ADVICE, name_of
-from .queues import NEVER, SLICES_A_SECOND, Queues, is_timed
+from .queues import NEVER, SLICES_A_SECOND, Lane, Queues, is_timed
 from .script import DOOMED, JOINED, READY, RUNNING, SLEEP, Joining, OneWait, Script, Timer
 from .skipping import Skip
 
@@ -32,6 +34,8 @@ MOST_ANSWERS = 100_000
 _NEVER_WAITS = (
     "this loop awaits only things that are over at once, so the frame never ends. Add `await next_frame()`."
 )
+# The scripts that are ready, and the stretches of lanes that are to be woken.
+Waiting = tuple[list[Script], list[tuple[Lane, int, int]]]
 
 
 class Scheduler:
@@ -43,6 +47,7 @@ class Scheduler:
         self.skipping: Skip | None = None
         self._doomed: list[Script] = []
         self._starts = 0
+        self._pass: tuple[Lane, Iterator[Any]] | None = None
 
     def start(self, handle: Handle, awaitable: Any, parent: Script | None = None) -> Script:
         if isinstance(awaitable, Yield | Request | Script):
@@ -85,8 +90,9 @@ class Scheduler:
             self.skipping.filed(script)
 
     def rewire(self, script: Script) -> None:
-        if script in self.queues.each_frame:
-            script.wake = script.coro.send if script.request is NEXT_FRAME else partial(self._poll, script)
+        if (place := self.queues.each_frame.get(script)) is not None:
+            wake = script.coro.send if script.request is NEXT_FRAME else partial(self._poll, script)
+            self.queues.lanes[script.handle.behavior].wakes[place] = wake
 
     def freeze(self, handle: Handle) -> None:
         if handle.frozen_at is None:
@@ -112,19 +118,22 @@ class Scheduler:
         owner._lead += dt
         self.shift([script for script in _scripts_of(owner) if script.handle.frozen_at is None], -dt)
 
-    def waiting_now(self, owner: Ref | None = None) -> tuple[list[Script], list[Script]]:
+    def waiting_now(self, owner: Ref | None = None) -> Waiting:
         """Taken as a frame begins, so that no wait which begins within a frame ends in it."""
-        self._starts = 0
+        self._starts, queues = 0, self.queues
+        queues.tidy()
         if owner is None:
-            return list(self.queues.ready), list(self.queues.each_frame)
-        own = _scripts_of(owner)
-        return [s for s in own if s in self.queues.ready], [s for s in own if s in self.queues.each_frame]
+            lanes = map(queues.lanes.get, self.runtime.ordered) if queues.lanes else ()
+            return list(queues.ready), [(lane, 0, len(lane.wakes)) for lane in lanes if lane]
+        own, places = _scripts_of(owner), queues.each_frame
+        stretches = [(queues.lanes[s.handle.behavior], places[s], places[s] + 1) for s in own if s in places]
+        return [script for script in own if script in queues.ready], stretches
 
     def wake(
         self,
         dt: float,
-        waiting: tuple[list[Script], list[Script]],
-        events: list[tuple[Ref | None, Event]],
+        waiting: Waiting,
+        events: Iterable[tuple[Ref | None, Event]],
         owner: Ref | None = None,
     ) -> None:
         self.dt, queues = dt, self.queues
@@ -135,7 +144,8 @@ class Scheduler:
                 if event.name in queues.waiting:
                     self._wake_by(event, ref)
         self._wake_sleepers(self._due(owner))
-        self._wake_each_frame(waiting[1])
+        for stretch in waiting[1]:
+            self._wake_lane(*stretch)
         for _ in range(MOST_ROUNDS):
             due = self._due(owner)
             self._wake_sleepers(due)
@@ -201,22 +211,32 @@ class Scheduler:
             else:
                 self._follow(script, request, due)
 
-    def _wake_each_frame(self, scripts: list[Script]) -> None:
-        meter, again = self.runtime.meter, NEXT_FRAME
-        behavior = meter.charging
-        for script in scripts:
-            if script.handle.behavior is not behavior:
-                behavior = meter.charge(script.handle.behavior)
+    def _wake_lane(self, lane: Lane, start: int, stop: int) -> None:
+        self.runtime.meter.charge(lane.behavior)
+        wakes: Any = iter(lane.wakes)
+        wakes.__setstate__(start)
+        self._pass, again = (lane, wakes), NEXT_FRAME
+        for wake in islice(wakes, stop - start):
             try:
-                wake = script.wake
-                request = wake(None)
+                if (request := wake(None)) is again:
+                    continue
             except BaseException as end:
-                self.queues.remove(script)
-                self._ended(script, end, self.now)
+                if type(wake) is partial:  # Only Ctrl-C gets out of a poll.
+                    raise
+                self._ended(self._taken_from_lane(), end, self.now)
             else:
-                if request is not again:
-                    self.queues.remove(script)
-                    self._follow(script, request, self.now)
+                self._follow(self._taken_from_lane(), request, self.now)
+        self._pass = None
+
+    def in_lane(self) -> Script | None:
+        """The script that a pass through a lane has reached."""
+        return self._pass and self._pass[0].scripts[-1 - length_hint(self._pass[1])]
+
+    def _taken_from_lane(self) -> Script:
+        script = self.in_lane()
+        assert script
+        self.queues.remove(script)
+        return script
 
     def _poll(self, script: Script, nothing: None) -> Any:
         action = script.request
@@ -256,6 +276,7 @@ class Scheduler:
                 if self._begin(script, request, time):
                     return
                 value = [] if isinstance(request, Branches) else getattr(request, "result", None)
+                time += max(0.0, request.seconds) if isinstance(request, Tween) else 0.0
                 if (answers := answers + 1) > MOST_ANSWERS:
                     raise HotcueError(_NEVER_WAITS)
             except BaseException as failure:
