@@ -5,7 +5,7 @@ import json
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -56,7 +56,7 @@ def test_the_inspector_shows_and_changes_it(game, files):
         request = Request(f"{host.inspector.url}api/{name}", data, {"Content-Type": "application/json"})
         with ThreadPoolExecutor(1) as tool:
             answer = tool.submit(lambda: json.load(build_opener(ProxyHandler({})).open(request)))
-            while not answer.done():
+            while wait([answer], timeout=0.001).not_done:
                 host.poll()
         return answer.result()
 
