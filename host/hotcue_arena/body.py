@@ -21,11 +21,11 @@ POSES = get_args(Pose)
 COLOR = "#[0-9a-fA-F]{6}"
 
 
-def finite(*numbers: float) -> None:
+def plain(number: float) -> float:
     """Refuse now, as the behavior's own fault, what would otherwise stop the game when it is next drawn."""
-    for number in numbers:
-        if not -1e6 < number < 1e6:
-            raise ValueError(f"{number} is out of range: the arena takes numbers within a million of 0")
+    if not -1e6 < number < 1e6:
+        raise ValueError(f"{number} is out of range: the arena takes numbers within a million of 0")
+    return float(number)  # pygame refuses some of NumPy's numbers.
 
 
 class Body(ArenaAPI):
@@ -57,8 +57,7 @@ class Body(ArenaAPI):
         return places[name]
 
     def move(self, dx: float, dy: float) -> bool:
-        finite(dx, dy)
-        return self._arena.level.move(self._actor, dx, dy)
+        return self._arena.level.move(self._actor, plain(dx), plain(dy))
 
     def chase(self, distance: float) -> None:
         actor, player = self._actor, self._arena.round.player
@@ -67,22 +66,18 @@ class Body(ArenaAPI):
         self.move(*polar(actor.angle, min(distance, room)))
 
     def face(self, angle: float) -> None:
-        finite(angle % 360)
-        self._actor.angle = angle % 360
+        self._actor.angle = plain(angle % 360)
 
     def strike(self, reach: float, damage: float, arc: float = 140.0) -> bool:
-        finite(reach, damage, arc)
         if reach < 0:
             raise ValueError(f"a reach cannot be negative, as {reach} is")
-        return self._arena.combat.strike(self._actor, reach, damage, arc)
+        return self._arena.combat.strike(self._actor, plain(reach), plain(damage), plain(arc))
 
     def shoot(self, angle: float, weapon: str | None = None) -> None:
-        finite(angle % 360)
-        self._arena.combat.shoot(self._actor, angle % 360, weapon or self._actor.weapon)
+        self._arena.combat.shoot(self._actor, plain(angle % 360), weapon or self._actor.weapon)
 
     def spawn(self, actor: str, at: Point | None = None) -> Ref:
-        x, y = at or self.position()
-        finite(x, y)
+        x, y = map(plain, self.position() if at is None else at)
         return self._arena.host.ref(self._arena.spawn_actor(actor, x, y))
 
     def die(self) -> None:
@@ -101,8 +96,7 @@ class Body(ArenaAPI):
             del self._actor.color
 
     def shake(self, pixels: float) -> None:
-        finite(pixels)
-        self._arena.show("shake", self._actor, size=pixels)
+        self._arena.show("shake", self._actor, size=plain(pixels))
 
     def begin_scene(self) -> None:
         self._arena.round.director = self._actor
@@ -115,8 +109,7 @@ class Body(ArenaAPI):
         return self._arena.round.camera or self._arena.level.overview
 
     def set_camera(self, view: View) -> None:
-        x, y, zoom = view
-        finite(x, y, zoom)
+        x, y, zoom = map(plain, view)
         self._arena.round.camera = x, y, min(max(zoom, 0.1), 6.0)
 
     def set_difficulty(self, name: str) -> None:
@@ -124,12 +117,10 @@ class Body(ArenaAPI):
         self._arena.round.difficulty = name
 
     def walk_to(self, x: float, y: float, speed: float = 240.0) -> Awaitable[None]:
-        finite(x, y, speed)
-        return Walk(self._actor, x, y, abs(speed))
+        return Walk(self._actor, plain(x), plain(y), abs(plain(speed)))
 
     def walk_player_to(self, x: float, y: float, speed: float = 240.0) -> Awaitable[None]:
-        finite(x, y, speed)
-        return Walk(self._arena.round.player, x, y, abs(speed))
+        return Walk(self._arena.round.player, plain(x), plain(y), abs(plain(speed)))
 
     def say(self, text: str) -> Awaitable[None]:
         return self._talk(text, ())

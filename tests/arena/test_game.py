@@ -7,6 +7,7 @@ import pytest
 
 from hotcue_arena import DATA, bot
 from hotcue_arena.game import Arena
+from hotcue_arena.news import News
 from hotcue_arena.state import Input
 
 
@@ -128,6 +129,21 @@ def test_a_bad_call_is_the_fault_of_the_behavior_that_made_it(arena, call):
     add_mod(arena, "rogue", f"def Run(self): self.api.{call}")
     play(arena, 40, Input())
     assert [(fault.behavior, fault.line) for fault in arena.host.faults] == [("rogue", 4)]
+
+
+def test_numpy_numbers_from_a_behavior_can_be_drawn(need, arena):
+    need(find_spec("pygame"), "pygame-ce")
+    from hotcue_arena.window import Picture
+
+    picture = Picture(arena, News())
+    add_mod(
+        arena, "vector", "def Run(self): from numpy import float32 as f; self.api.strike(f(900), f(3), 360)"
+    )
+    while not arena.round.player.wounds:
+        play(arena, 1, Input())
+        assert arena.time < 1
+    picture.advance()
+    picture.draw()
 
 
 def test_a_broken_scene_does_not_hold_the_player(arena):

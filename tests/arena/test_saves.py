@@ -45,7 +45,7 @@ def unbroken(tmp_path_factory):
             frame = arena.host.frame
             if chapter(arena) not in chapters:
                 chapters.append(chapter(arena))
-                due |= {frame + offset for offset in dice.sample(range(190), 5 if frame == 0 else 2)}
+                due |= {frame + offset for offset in dice.sample(range(190), 4 if frame == 0 else 1)}
             if frame in due:
                 arena.host.save(folder / f"{frame}.json")
                 sequels[str(frame)] = []

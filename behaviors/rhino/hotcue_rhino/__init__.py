@@ -40,7 +40,7 @@ class Rhino:
     async def charge(self, warning: float) -> None:
         api = self.api
         while not api.sees_player():
-            api.chase(self.speed / 180)
+            api.chase(3)
             await next_frame()
         angle = api.player_angle()
         api.face(angle)

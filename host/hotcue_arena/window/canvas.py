@@ -69,8 +69,9 @@ class Canvas:
         return Rect(0, 0, lettering.get_bounding_rect().right, lettering.get_height())
 
     def _render_text(self, text: str, size: int, color: str, wrap: int) -> Surface:
-        # SDL refuses a NUL, and a mod's error message may hold anything.
-        return self._font(size).render(text.replace("\0", " ")[:2000], True, color, wraplength=wrap)
+        # SDL refuses a NUL or half a surrogate pair, and a mod's error message may hold anything.
+        printable = text[:2000].replace("\0", " ").encode(errors="replace")
+        return self._font(size).render(printable.decode(), True, color, wraplength=wrap)
 
 
 def _render_shape(outline: Outline, color: str, radius: int) -> Surface:
