@@ -133,7 +133,7 @@ class Blueprint:
             cause = f'API_VERSION = {wanted!r} is not a range of versions. Write one such as ">=1.2,<2".'
             raise HotcueError(cause, self.file, next(lines, 1)) from None
         if api_version is not None and not fits:
-            cause = f"this needs API version {wanted}, and the game has {api_version}. Update the mod or the game."
+            cause = f"this needs API version {wanted}, and the game has {api_version}. Update one of them."
             raise HotcueError(cause, self.file, next(lines, 1))
 
     def form(self, instance: Any) -> Form:
@@ -163,13 +163,16 @@ class Blueprint:
             )
         run, shutdown = methods["Run"], methods["Shutdown"]
         return Form(
-            *(method is not None for method in methods.values()),
+            initialize=methods["Initialize"] is not None,
+            run=run is not None,
+            on_event=methods["OnEvent"] is not None,
+            shutdown=shutdown is not None,
             run_takes_dt=_accepts(run, 1),
             run_is_script=inspect.iscoroutinefunction(run)
             or inspect.iscoroutinefunction(run and inspect.unwrap(run)),
             shutdown_takes_reason=_accepts(shutdown, 1),
             listens=getattr(methods["OnEvent"], "__hotcue_listens__", None),
-        )  # type: ignore[misc]
+        )
 
     def _check_spelling(self, instance: Any, absent: list[str]) -> None:
         holder = instance if isinstance(instance, ModuleType) else type(instance)
@@ -245,14 +248,15 @@ class Blueprint:
         """By field name, or `module.NAME` for a constant. A library's come before the mod's own."""
         packages = [*self.package.imports, self.package] if self.package else []
         for unit in (unit for package in packages for unit in package.units.values()):
-            declared = vars(unit.module).get("__tunables__")
+            declared, file = vars(unit.module).get("__tunables__", {}), str(unit.module.__file__)
             for node in statements(unit.source.tree.body) if declared and unit.source else ():
                 for target, value in assignments(node):
                     called = last_name(value.func) if isinstance(value, ast.Call) else ""
                     called = getattr(vars(unit.module).get(called), "__name__", called)
                     if called == "tunable" and value.lineno in declared:  # Other calls may share its line.
                         name = f"{unit.name}." * (node.col_offset == 0) + last_name(target)
-                        yield name, Tunable(*declared[value.lineno], unit.source.filename, value.lineno)
+                        default, least, most, step, doc = declared[value.lineno]
+                        yield name, Tunable(default, least, most, step, doc, file, value.lineno)
 
 
 def _accepts(function: Any, count: int) -> bool:

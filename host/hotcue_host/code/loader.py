@@ -113,7 +113,7 @@ class Loader:
     def unit_of(self, namespace: Mapping[str, Any]) -> Unit | None:
         name = str(namespace.get("__name__"))
         package = self._by_private.get(name.partition(".")[0])
-        return package and package.units.get(plain_name(name))
+        return package.units.get(plain_name(name)) if package else None
 
     def source_of(self, code: CodeType) -> Source | None:
         for source in (*(unit.source for unit in self._by_file.get(code.co_filename, ())), *self.lingering):
@@ -257,7 +257,7 @@ class Loader:
             files = [package.path]
         kept = load.previous[name].source if name in load.previous else None
         file = next((file for file in files if file in load.pinned), None)
-        file = file or next((file for file in files if file.is_file()), kept and kept.path)
+        file = file or next((file for file in files if file.is_file()), kept.path if kept else None)
         if file:
             folders = [str(stem)] if file.stem == "__init__" else None
             runner = _Runner(name, str(file), self, package)
@@ -293,7 +293,11 @@ class Loader:
                 return self.run(package, module, path)
         self.catalog.require_whole(package.mod)
         load, previous = self._load, self._load.previous.get(module.__name__)
-        source = self.source_for(package, Path(path), previous and previous.source, load) if path else None
+        source = (
+            self.source_for(package, Path(path), previous.source if previous else None, load)
+            if path
+            else None
+        )
         unit = Unit(plain_name(module.__name__), package, module, source)
         load.units.append(unit)
         self._remember(unit)

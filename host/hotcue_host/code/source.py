@@ -52,7 +52,7 @@ class Source:
             self.code = _reusing(
                 self.code, {(code, code.co_qualname): code for code in earlier.codes.values()}
             )
-        self.codes = {id(code): code for code in nested_codes(self.code)}
+        self.codes: dict[int, CodeType] = {id(code): code for code in nested_codes(self.code)}
         # The ids of the functions of which the author has been told that they cannot move on.
         self.told: set[int] = set()
         # Code that takes a routine up in mid-course, with the routine's own code and the place it starts at.
@@ -129,7 +129,7 @@ class Source:
 
 
 def _reusing(code: CodeType, earlier: dict[tuple[CodeType, str], CodeType]) -> CodeType:
-    """A function that an edit has neither changed nor shifted keeps its code, so nothing in it has to move."""
+    """A function that an edit has neither changed nor shifted keeps its code, so nothing in it moves."""
     if CodeType not in map(type, code.co_consts):
         return code
     items = (

@@ -103,17 +103,17 @@ class Faults:
             source = self.loader.source_of(code)
             if source or not code.co_filename.startswith(_OURS):
                 number = number or code.co_firstlineno
-                frames.append(
-                    FrameSummary(code.co_filename, number, code.co_name, line=source and source.line(number))
-                )
+                text = source.line(number) if source else None
+                frames.append(FrameSummary(code.co_filename, number, code.co_name, line=text))
                 if source:
                     mods.append((frames[-1], self.loader.unit_of(frame.f_globals)))
         last, unit = mods[-1] if mods else (frames[-1] if frames else None, None)
         file, line = (last.filename, last.lineno) if last else (None, None)
+        mod = unit.package.mod.name if unit else None
         language = self.loader.languages.get(Path(file or "").suffix)
         if language and (told := language.explain(error)):
             notes = "\n".join(getattr(told, "__notes__", ()))
-            return Fault(told.cause, told.file, told.line, unit and unit.package.mod.name, traceback=notes)
+            return Fault(told.cause, told.file, told.line, mod, traceback=notes)
         cause = _cause(error, frames)
         if isinstance(error, HotcueError) and error.file:
             file, line = error.file, error.line
@@ -122,7 +122,7 @@ class Faults:
         trace = "".join(StackSummary.from_list(frames).format())
         if trace:
             trace = f"Traceback (most recent call last):\n{trace}{cause}"
-        return Fault(cause, file, line, unit and unit.package.mod.name, traceback=trace)
+        return Fault(cause, file, line, mod, traceback=trace)
 
 
 def _cause(error: BaseException, frames: list[FrameSummary]) -> str:

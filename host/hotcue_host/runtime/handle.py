@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import hotcue
 from hotcue import Event
@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from ..code.blueprint import Blueprint
     from .runtime import Runtime
 
-NEW, STARTED, ENDED = "new", "started", "ended"
+Phase = Literal["new", "started", "ended"]
+NEW: Phase = "new"
+STARTED: Phase = "started"
+ENDED: Phase = "ended"
 NOTHING: frozenset[Any] = frozenset()
 
 
@@ -198,7 +201,7 @@ class Handle:
 
     @property
     def instance(self) -> Any:
-        """What `CreateInstance` returned: the outermost, if there are wrappers. None if it could not be made."""
+        """What `CreateInstance` returned, outermost if there are wrappers; None if it failed."""
         return self.layers[-1].instance if self.layers else None
 
     @property
@@ -268,7 +271,7 @@ class Handle:
     @property
     def random(self) -> Stream:
         if self._random is None:
-            self._random = Stream((self.runtime.seed, self.name, self.serial))
+            self._random = Stream(f"{self.runtime.seed} {self.name} {self.serial}")
         return self._random
 
     @property

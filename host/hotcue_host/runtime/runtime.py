@@ -166,8 +166,8 @@ class Runtime:
             blueprints = handle.behavior.blueprints if handle else []
             self.faults.add(
                 error,
-                behavior=handle and handle.name,
-                owner=handle and name_of(handle.owner),
+                behavior=handle.name if handle else None,
+                owner=name_of(handle.owner) if handle else None,
                 default_mod=blueprints[-1].provider.mod.name if blueprints else None,
                 default_file=blueprints[-1].file if blueprints else None,
                 outcome=outcome,

@@ -168,7 +168,7 @@ class Attachments:
         return {self._renamed.get(name, name): serial for name, serial in self._save.serials.items()}
 
     def start(self, changed: set[Handle]) -> None:
-        """`changed` are those that run other code than was saved: if they were parked, they get another try."""
+        """`changed` run other code than was saved: if they were parked, they get another try."""
         runtime = self._runtime
         for handle, _ in sorted(self._by_key.values(), key=lambda entry: entry[1].turn):
             runtime.owners.hold(handle.ref)

@@ -14,11 +14,12 @@ from collections.abc import Callable, Iterator
 from contextlib import _GeneratorContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from typing import Any
 
 import hotcue
 from hotcue import Event
-from hotcue._waits import Request, Tween, WaitFor, Yield
+from hotcue._waits import NextFrame, Request, Tween, WaitFor, Yield
 
 from ..runtime.handle import Past
 from ..runtime.script import Joining, OneWait, Timer
@@ -58,7 +59,7 @@ def _array_from_plain(plain: list[Any]) -> Any:
     return numpy.frombuffer(bytearray(b64decode(plain[2])), numpy.dtype(str(plain[0]))).reshape(plain[1])
 
 
-def _generator_from_plain(state: dict[str, Any]) -> Any:
+def _generator_from_plain(state: Any) -> Any:
     from numpy import random
 
     kinds = (random.PCG64, random.PCG64DXSM, random.MT19937, random.Philox, random.SFC64)
@@ -131,6 +132,7 @@ _OWN = (
     Timer,
     Stream,
     Yield,
+    NextFrame,
     types.SimpleNamespace,
     Counter,
     suppress,
@@ -166,6 +168,7 @@ _PURE = (
 )
 
 
+@cache
 def builtin_classes() -> dict[type, str]:
     """Those that `state.shapes` takes apart, by names that are the same in every Python."""
     errors = (
@@ -177,6 +180,7 @@ def builtin_classes() -> dict[type, str]:
     return names | dict.fromkeys(FORWARD_ITERATORS, "iterator") | {type(reversed([])): "reversed"}
 
 
+@cache
 def harmless_callables() -> dict[str, Any]:
     """What a mod may keep as a callback or a `default_factory`, without having defined it."""
     found = {name: getattr(builtins, name) for name in (*_PURE, "str", "sum", "tuple")}

@@ -161,7 +161,7 @@ class Loading:
         if any(absent._mod is None for absent in self._decoder.absent):
             for value, _, _ in reachable([*roots(), *modules, *others], self._journal.layouts):
                 if type(value) is Absent and value._mod is None:
-                    advice = "Put it back, replace the value in Migrate, or give load its new name with renamed={...}."
+                    advice = "Put it back, replace it in Migrate, or give load its new name in renamed=."
                     raise HotcueError(f"this save holds {value._reason} which is gone. {advice}")
         for gain, values in self._gains:
             for value in values if gain.lacking else ():

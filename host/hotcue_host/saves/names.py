@@ -73,7 +73,7 @@ class Names:
         return [unit for package in self._loader.packages.values() for unit in package.units.values()]
 
     def unit(self, name: str) -> Unit:
-        """A module of a mod that is enabled. The same module of another mod will do, since mods get renamed."""
+        """A module of an enabled mod. The same module of another will do, since mods get renamed."""
         mod, _, module = name.partition("/")
         module = self._renamed.get(module, module)
         units = [unit for unit in self.units() if unit.name == module]

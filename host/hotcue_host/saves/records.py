@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
 from ..errors import HotcueError
+from ..runtime.handle import Phase
 
 FORMAT, VERSION = "hotcue save", 1
 MOST_BYTES = 256 * 2**20
@@ -48,7 +49,7 @@ class LayerRecord(Record):
     code: str
     instance: Value
     marks: list[str] = []
-    phase: Literal["new", "started", "ended"] = "started"
+    phase: Phase = "started"
     past: Value = None
     script: Value = None
 

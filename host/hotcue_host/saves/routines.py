@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import inspect
 from collections.abc import Collection
+from itertools import pairwise
 from pathlib import Path
 from types import CodeType, CoroutineType, FunctionType, GeneratorType
 from typing import Any
@@ -126,13 +127,9 @@ class RoutineWriter:
 
 
 def _loop_iterators(site: Site, routine: Any) -> dict[str, Any]:
-    """The game's code was not rewritten, so its iterators are on the stack, where the collector can see them."""
+    """The game's code was not rewritten, so its iterators are on the stack, which the collector sees."""
     path = site.routine.steps[site.place.step].path() if site.place else []
-    loops = [
-        step
-        for step, inner in zip(path, path[1:], strict=False)
-        if step.kind == "For" and inner.kind != "else"
-    ]
+    loops = [step for step, inner in pairwise(path) if step.kind == "For" and inner.kind != "else"]
     unreadable = [
         step for step in path if step.kind in ("With", "AsyncWith", "except", "finally", "AugAssign")
     ]

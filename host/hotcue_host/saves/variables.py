@@ -65,7 +65,7 @@ def write(encoder: Encoder) -> dict[str, Scopes]:
                 continue
             error.path.append(f"{home.partition('/')[2]}.{f'{scope}.' * bool(scope)}{name}")
             raise
-        record = VariableRecord(default and default_record(default), is_set, node)
+        record = VariableRecord(default_record(default) if default else None, is_set, node)
         records.setdefault(home, {}).setdefault(scope, {})[name] = record
     return records
 
@@ -111,7 +111,7 @@ def read(decoder: Decoder, merging: Merging, saved: dict[str, Scopes]) -> dict[s
                 now = next((name for name, cls in unit.classes.items() if cls is holder), MODULE)
                 for name, record in records.items():
                     was, default = (
-                        record.default and default_from(record.default),
+                        default_from(record.default) if record.default else None,
                         unit.defaults.get(now, {}).get(name),
                     )
                     is_edited = bool(was and default and was.differs(default))

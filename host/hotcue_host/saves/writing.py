@@ -98,8 +98,8 @@ class Writing:
         time = ClockRecord(clock.time, clock.frame, clock.dt, clock.unspent, clock.rounding)
         game = self._store.library.catalog.game
         return Save(
-            FORMAT, VERSION, game, runtime.seed, time, runtime.serials, behaviors, modules, events, parts, extra,
-            self._code, shared,
+            FORMAT, VERSION, game, runtime.seed, time, runtime.serials, behaviors, modules, events, parts,
+            extra, self._code, shared,
         )  # fmt: skip
 
     def _versions(self, behavior: Behavior) -> list[str]:

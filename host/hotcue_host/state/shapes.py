@@ -252,5 +252,7 @@ class Layouts(dict[type, Layout]):
             if isinstance(slot, types.MemberDescriptorType) and not (owner is Event and cls is not Event)
         }
         shape = SHAPES[base] if base and known else None
-        layout = self[cls] = Layout(shape, is_open, cls.__dictoffset__ != 0, slots, base and SHAPES[base])
+        layout = self[cls] = Layout(
+            shape, is_open, cls.__dictoffset__ != 0, slots, SHAPES[base] if base else None
+        )
         return layout

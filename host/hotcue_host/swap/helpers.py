@@ -48,7 +48,8 @@ class Gain:
             elif item.default is not dataclasses.MISSING:
                 self._defaults[item.name] = lambda value=item.default: value  # type: ignore[misc]
             elif item.name in self.added and item.init:
-                cause = f"live {cls.__name__} objects have no {item.name}. Give it a default, or set it in Migrate."
+                advice = "Give it a default, or set it in Migrate."
+                cause = f"live {cls.__name__} objects have no {item.name}. {advice}"
                 self.lacking[item.name] = HotcueError(cause, *loader.place_of(cls) or ())
         statements = _constructor(loader, cls) if self.added else []
         for index, statement in enumerate(statements):

@@ -210,7 +210,8 @@ class Merging:
                 self._renew(current, value, None, None)
             elif was and default and key in was.inner and key in held and name[:2] != "__":
                 # A decorator's own state, such as a count of calls, is merged like any variable.
-                if fingerprint(current, self.layouts) != was.inner[key]:
+                is_set = fingerprint(current, self.layouts) != was.inner[key]
+                if is_set:
                     default.inner[key] = was.inner[key]
                     continue
             if key[0] == ".":

@@ -189,7 +189,7 @@ class Pairing:
                 heir.lingering.append(old.source)
                 kept.append(old.source)
             names = {name for code in nested_codes(old.code) for name in code.co_names}
-            scopes = [(self._before.get(old.unit, {}), old.unit.module)]
+            scopes: list[tuple[Any, Any]] = [(self._before.get(old.unit, {}), old.unit.module)]
             scopes += [
                 (vars(cls), self.classes[cls]) for cls in old.unit.classes.values() if self.classes[cls]
             ]

@@ -74,7 +74,7 @@ class Transaction:
         edited = [unit for unit in units if unit.source and self._loader.is_edited(unit.source)]
         blueprints = [stack[-1] for stack in self.former.values() if stack]
         for unit in edited:
-            return unit.package.mod.name, unit.source and unit.source.filename
+            return unit.package.mod.name, unit.module.__file__
         return (blueprints[0].provider.mod.name, blueprints[0].file) if blueprints else (None, None)
 
     def prepare(self) -> None:
@@ -209,7 +209,7 @@ class Transaction:
         report.milliseconds = 1000 * (perf_counter() - began)
 
     def _move_the_rest(self) -> None:
-        """Other behaviors may be waiting inside the old code too. What only the game holds cannot be replaced."""
+        """Other behaviors may wait inside the old code too. What only the game holds cannot be replaced."""
         rehoming, seen = self._merging.rehoming, self._routines.seen
         if any(frame_of(rehoming.outdated[key]) for key in rehoming.outdated.keys() - seen):
             self._cast.carry(rehoming, [], everyone=True)
@@ -279,7 +279,7 @@ def _reinstate(
 
 @contextmanager
 def no_collections() -> Iterator[None]:
-    """A swap makes many objects at once, and each collection that they set off would look at the whole heap."""
+    """Making many objects at once sets off collections, each of which may look at the whole heap."""
     restore: Callable[[], None] = gc.enable if gc.isenabled() else gc.disable
     gc.disable()
     try:
