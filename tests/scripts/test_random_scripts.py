@@ -4,6 +4,7 @@ For a long run, set HOTCUE_SEEDS to a number of seeds.
 """
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from random import Random
 
@@ -36,7 +37,11 @@ class Play:
     def close(self):
         """What the old host does on its way out goes to a game that nobody looks at."""
         self.game = replace(self.game, trace=list(self.game.trace))
+        guards = [handle.instance for handle in self.host.handles()]
         self.host.close()
+        for generator in (generator for guard in guards for generator in guard.generators):
+            with suppress(Exception):  # Python complains of dropping one that yields in its `finally`.
+                list(generator)
 
     def write(self):
         self.file.write_text(render(self.program, self.random)[0])

@@ -85,8 +85,13 @@ def _calls(block: list[Any], function: Function | None = None, class_name: str =
     for line in block:
         kind = type(line)
         if kind is ast.Expr or kind is ast.Assign:
-            if function and type(line.value) is ast.Call:
-                yield _Call(line.value, line, function, class_name)
+            value = line.value.value if type(line.value) is ast.Await else line.value
+            if (
+                function
+                and type(value) is ast.Call
+                and (value is line.value or last_name(value.func) == "sleep")
+            ):
+                yield _Call(value, line, function, class_name)
         elif kind is ast.ClassDef:
             yield from _calls(line.body, None, "" if function or class_name else line.name)
         elif kind is ast.FunctionDef or kind is ast.AsyncFunctionDef:
@@ -111,6 +116,8 @@ def _tested(node: ast.AST) -> Iterator[ast.AST]:
 
 def _may_be_awaited_later(call: _Call) -> bool:
     """A variable that is only ever compared was meant to hold the answer, and not the question."""
+    if isinstance(getattr(call.line, "value", None), ast.Await):
+        return True
     if not isinstance(call.line, ast.Assign):
         return False
     name, nodes = getattr(call.line.targets[0], "id", "_"), list(ast.walk(call.function))

@@ -37,7 +37,7 @@ class Mending:
         if not frame.f_code.co_flags & inspect.CO_COROUTINE:
             return False
         if _VERDICT not in vars(error):
-            script = _script_running(frame)
+            script = _script_running(frame, self._runtime.scheduler)
             sites = Sites(self._runtime.loader)
             wanted = script is not None and self._may_hold(script, error)
             vars(error)[_VERDICT] = wanted and holding.would_escape(
@@ -60,6 +60,8 @@ class Mending:
             return False
         script.request = HELD
         self._runtime.fail(script.handle, error, "The script waits at this line until it is mended.")
+        if not script.handle.parked:  # It goes on once the edit has been taken back.
+            self._runtime.afterwards.append(lambda: self.release(script.handle, self._runtime.scheduler))
         return True
 
     def give_up(self, script: Script, error: BaseException) -> None:
@@ -95,11 +97,14 @@ def _start_again(script: Script) -> None:
             layer.script = None
 
 
-def _script_running(frame: FrameType | None) -> Script | None:
+def _script_running(frame: FrameType, scheduler: Scheduler) -> Script | None:
     """Read from the scheduler's frame, since noting it at each wake would slow every script."""
-    while frame and frame.f_code.co_flags & (inspect.CO_COROUTINE | inspect.CO_GENERATOR):
-        frame = frame.f_back
-    script = frame.f_locals.get("script") if frame else None
+    suspendable = inspect.CO_COROUTINE | inspect.CO_GENERATOR
+    waker = next(
+        (outer for outer in holding.callers_of(frame) if not outer.f_code.co_flags & suspendable), None
+    )
+    held = waker.f_locals if waker else {}
+    script = scheduler.in_lane() if "lane" in held and held.get("self") is scheduler else held.get("script")
     return script if isinstance(script, Script) else None
 
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from heapq import heappop, heappush
 from operator import attrgetter
+from typing import Any
 
 from hotcue._waits import NEXT_FRAME, Action, WaitFor
 
+from .behavior import Behavior
 from .clock import SLACK
-from .script import JOINED, READY, SLEEP, Script, asleep
+from .script import JOINED, READY, SLEEP, Script
 
 # Sleepers share a bucket for each slice of time, which costs a quarter of what a heap of scripts does.
 SLICES_A_SECOND = 64.0
@@ -17,10 +20,29 @@ NEVER = 1e300
 _by_due = attrgetter("due")
 
 
+def _gone(nothing: None) -> Any:
+    return NEXT_FRAME
+
+
+class Lane:
+    """One behavior's scripts that wake each frame, with a bare list of the calls that wake them.
+
+    A script that leaves makes a hole, so that a pass through the list is never disturbed.
+    """
+
+    def __init__(self, behavior: Behavior) -> None:
+        self.behavior = behavior
+        self.scripts: list[Any] = []
+        self.wakes: list[Callable[[None], Any]] = []
+        self.holes = 0
+
+
 class Queues:
     def __init__(self) -> None:
         self.ready: dict[Script, None] = {}
-        self.each_frame: dict[Script, None] = {}
+        # With the place of each in its lane.
+        self.each_frame: dict[Script, int] = {}
+        self.lanes: dict[Behavior, Lane] = {}
         self.buckets: dict[int, dict[Script, None]] = {}
         self._slices: list[int] = []
         # By the event's name, or by the script whose end they await.
@@ -31,7 +53,11 @@ class Queues:
         if request is READY or request is JOINED:
             self.ready[script] = None
         elif request is NEXT_FRAME or isinstance(request, Action):
-            self.each_frame[script] = None
+            behavior = script.handle.behavior
+            lane = self.lanes.get(behavior) or self.lanes.setdefault(behavior, Lane(behavior))
+            self.each_frame[script] = len(lane.wakes)
+            lane.scripts.append(script)
+            lane.wakes.append(_gone)
         elif isinstance(request, WaitFor | Script):
             self.waiting.setdefault(_key(request), {})[script] = None
         if is_timed(script):
@@ -44,9 +70,12 @@ class Queues:
         return self.buckets[number]
 
     def remove(self, script: Script) -> None:
-        script.wake = asleep
         self.ready.pop(script, None)
-        self.each_frame.pop(script, None)
+        if (place := self.each_frame.pop(script, None)) is not None:
+            lane = self.lanes[script.handle.behavior]
+            lane.wakes[place], lane.holes = _gone, lane.holes + 1
+            if not script.is_running:  # Else the pass may yet need to know who it was.
+                lane.scripts[place] = None
         if is_timed(script):
             self.buckets.get(int(script.due * SLICES_A_SECOND), {}).pop(script, None)
         if isinstance(script.request, WaitFor | Script):
@@ -54,6 +83,17 @@ class Queues:
             self.waiting.get(key, {}).pop(script, None)
             if not self.waiting.get(key, True):
                 del self.waiting[key]
+
+    def tidy(self) -> None:
+        """Between frames. A dict that has been emptied is as slow to go through as it was when full."""
+        self.ready = dict(self.ready.items())
+        for lane in [lane for lane in self.lanes.values() if 4 * lane.holes > len(lane.wakes)]:
+            kept = [place for place, wake in enumerate(lane.wakes) if wake is not _gone]
+            lane.scripts, lane.wakes = [lane.scripts[at] for at in kept], [lane.wakes[at] for at in kept]
+            lane.holes = 0
+            self.each_frame.update({script: place for place, script in enumerate(lane.scripts)})
+            if not kept:
+                del self.lanes[lane.behavior]
 
     def take_due(self, now: float) -> list[Script]:
         """The sleepers whose time has come, earliest first."""

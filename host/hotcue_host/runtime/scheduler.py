@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import inspect
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from heapq import heappop, heappush
+from itertools import count, islice
 from operator import length_hint
 from types import CoroutineType, GeneratorType
 from typing import TYPE_CHECKING, Any
@@ -47,6 +49,10 @@ class Scheduler:
         self.skipping: Skip | None = None
         self._doomed: list[Script] = []
         self._starts = 0
+        # During a pass: the waits that began in it and are over already, and how many each script has had.
+        self._late: list[tuple[float, int, Script]] | None = None
+        self._caught_up: Counter[Script] = Counter()
+        self._serials = count()
         self._pass: tuple[Lane, Iterator[Any]] | None = None
 
     def start(self, handle: Handle, awaitable: Any, parent: Script | None = None) -> Script:
@@ -86,6 +92,8 @@ class Scheduler:
         if script.handle.frozen_at is None:
             self.queues.add(script)
             self.rewire(script)
+            if self._late is not None and due <= self.now + SLACK and (request is JOINED or is_timed(script)):
+                heappush(self._late, (due, next(self._serials), script))
         if self.skipping:
             self.skipping.filed(script)
 
@@ -138,22 +146,37 @@ class Scheduler:
     ) -> None:
         self.dt, queues = dt, self.queues
         self.passes += 1
-        self._wake_ready(waiting[0])
-        if queues.waiting:
-            for ref, event in events:
+        self._late = []
+        try:
+            self._wake_ready(waiting[0])
+            for ref, event in events if queues.waiting else ():
+                if self._late:  # One that an event has set free may be about to wait for the next.
+                    self._catch_up(NEVER)
                 if event.name in queues.waiting:
                     self._wake_by(event, ref)
-        self._wake_sleepers(self._due(owner))
-        for stretch in waiting[1]:
-            self._wake_lane(*stretch)
-        for _ in range(MOST_ROUNDS):
-            due = self._due(owner)
-            self._wake_sleepers(due)
-            ready = [script for script in queues.ready if owner is None or script.handle.ref is owner]
-            if not (due or ready):
-                break
-            self._wake_ready(ready)
+            self._wake_sleepers(self._due(owner))
+            for stretch in waiting[1]:
+                self._wake_lane(*stretch)
+            for _ in range(MOST_ROUNDS):
+                self._catch_up(NEVER)
+                ready = [s for s in queues.ready if s.request is READY and owner in (None, s.handle.ref)]
+                if not ready:
+                    break
+                self._wake_ready(ready)
+        finally:
+            self._late = self._pass = None
+            self._caught_up.clear()
         self.bury()
+
+    def _catch_up(self, until: float) -> None:
+        """In order of time, so that the outcome of a race does not depend on the length of a frame."""
+        while self._late and self._late[0][0] < until:
+            time, _, script = heappop(self._late)
+            stands = script.due == time <= self.now + SLACK and (script.request is JOINED or is_timed(script))
+            if stands and script.handle.frozen_at is None and self._caught_up[script] < MOST_ROUNDS:
+                self._caught_up[script] += 1
+                self.runtime.meter.charge(script.handle.behavior)
+                self.resume(script, time, script.result)
 
     def _due(self, owner: Ref | None) -> list[Script]:
         if owner is None:
@@ -180,8 +203,11 @@ class Scheduler:
 
     def _wake_sleepers(self, scripts: list[Script]) -> None:
         meter, buckets, now = self.runtime.meter, self.queues.buckets, self.now + SLACK
-        behavior = meter.charging
+        behavior, late = meter.charging, self._late
         for script in scripts:
+            if late:
+                self._catch_up(script.due - SLACK)
+                behavior = meter.charging
             handle, due = script.handle, script.due
             if due > now or handle.frozen_at is not None:  # An earlier script has skipped or suspended it.
                 continue
@@ -199,17 +225,17 @@ class Scheduler:
                 continue
             if (
                 type(request) is float
-                and request < NEVER
+                and now < (end_time := due + request) < NEVER
                 and script.request is RUNNING
                 and handle.frozen_at is None
             ):
                 # The commonest case of `_follow`, spelt out for speed.
-                script.request = SLEEP
-                script.due = due = due + request
-                number = int(due * SLICES_A_SECOND)
+                script.request, script.due = SLEEP, end_time
+                number = int(end_time * SLICES_A_SECOND)
                 (buckets.get(number) or self.queues.bucket(number))[script] = None
             else:
                 self._follow(script, request, due)
+        self._catch_up(NEVER)
 
     def _wake_lane(self, lane: Lane, start: int, stop: int) -> None:
         self.runtime.meter.charge(lane.behavior)
@@ -226,7 +252,6 @@ class Scheduler:
                 self._ended(self._taken_from_lane(), end, self.now)
             else:
                 self._follow(self._taken_from_lane(), request, self.now)
-        self._pass = None
 
     def in_lane(self) -> Script | None:
         """The script that a pass through a lane has reached."""

@@ -18,13 +18,8 @@ if TYPE_CHECKING:
 READY, JOINED, SLEEP, HELD, DOOMED, RUNNING = "ready", "joined", "sleep", "held", "doomed", "running"
 
 
-def asleep(value: object) -> Any:
-    """What a script that has left the frame queue gives the pass that still lists it."""
-    return NEXT_FRAME
-
-
 class Script:
-    __slots__ = ("coro", "done", "due", "handle", "parent", "request", "result", "wake")
+    __slots__ = ("coro", "done", "due", "handle", "parent", "request", "result")
 
     def __init__(self, handle: Handle, coro: Any, parent: Script | None = None) -> None:
         self.handle, self.coro, self.parent = handle, coro, parent
@@ -34,7 +29,6 @@ class Script:
         self.done = False
         # Until it is done, what its await is about to give.
         self.result: Any = None
-        self.wake: Callable[[Any], Any] = asleep
 
     def cancel(self) -> None:
         self.handle.runtime.scheduler.cancel(self)

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from .scheduler import Scheduler
 
 MOST_STEPS = 100_000
-# A minute of frames. A loop that goes round so often with nothing to show for it is waiting for the player.
-MOST_POLLS = 3600
+# Half a minute of frames. A loop with nothing to show for so many rounds is waiting for the player.
+MOST_POLLS = 1800
 
 
 class Skip:
@@ -92,9 +92,10 @@ class Skip:
             self._book(script, script.due + request.seconds - request.elapsed)
         elif request is NEXT_FRAME:
             self._book(script, script.due + self._scheduler.runtime.clock.dt)
+        elif isinstance(request, Action):
+            if not self._is_endless(script):
+                self._book(script, script.due)
         elif request is READY or request is JOINED or is_timed(script):
-            self._book(script, script.due)
-        elif isinstance(request, Action) and not self._is_endless(script):
             self._book(script, script.due)
 
     def _book(self, script: Script, time: float) -> None:

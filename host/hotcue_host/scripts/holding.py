@@ -7,7 +7,7 @@ import dis
 import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import _GeneratorContextManager, suppress
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from types import CoroutineType, FrameType, TracebackType
 from typing import Any
 
@@ -16,7 +16,7 @@ from ..code.spilling import Unresumable
 from ..code.syntax import is_call_free
 from .frames import Site, Sites
 from .resuming import Resumption
-from .support import pending
+from .support import Handover, pending
 
 
 def _entries(traceback: TracebackType | None) -> Iterator[tuple[FrameType, int]]:
@@ -25,7 +25,20 @@ def _entries(traceback: TracebackType | None) -> Iterator[tuple[FrameType, int]]
     while traceback:
         found[traceback.tb_frame] = traceback.tb_lasti
         traceback = traceback.tb_next
-    yield from found.items()
+    yield from (entry for entry in found.items() if not _is_relay(entry[0]))
+
+
+def _is_relay(frame: FrameType) -> bool:
+    return frame.f_code.co_qualname.startswith(f"{Handover.__name__}.")
+
+
+def callers_of(frame: FrameType) -> Iterator[FrameType]:
+    """Innermost first, without the handovers between a script's frames."""
+    outer = frame.f_back
+    while outer:
+        if not _is_relay(outer):
+            yield outer
+        outer = outer.f_back
 
 
 def _is_script(frame: FrameType) -> bool:
@@ -51,11 +64,7 @@ def would_escape(sites: Sites, error: BaseException, frame: FrameType, waiting: 
 
     This has to be known before the first `finally` runs. `waiting` are the frames of the script's parents.
     """
-    callers: list[tuple[FrameType, int]] = []
-    outer = frame.f_back
-    while outer and _is_script(outer):
-        callers.insert(0, (outer, outer.f_lasti))
-        outer = outer.f_back
+    callers = [(outer, outer.f_lasti) for outer in takewhile(_is_script, callers_of(frame))][::-1]
     try:
         own = _sites(sites, [*callers, *_entries(error.__traceback__)])
     except Unresumable:
@@ -119,9 +128,7 @@ def _may_swallow(manager: Any, error: BaseException) -> bool:
         return False
     steps = list(dis.get_instructions(code))
     results = [
-        b if b.opname == "RETURN_CONST" else a
-        for a, b in zip(steps, steps[1:], strict=False)
-        if b.opname.startswith("RETURN_")
+        b if b.opname == "RETURN_CONST" else a for a, b in pairwise(steps) if b.opname.startswith("RETURN_")
     ]
     return any("CONST" not in result.opname or result.argrepr not in ("None", "False") for result in results)
 

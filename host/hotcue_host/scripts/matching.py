@@ -97,6 +97,11 @@ def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
     steps = dict(kept)
     for (old_start, new_start), (old_end, new_end) in pairwise([(-1, -1), *kept, (len(old), len(new))]):
         befores, afters = range(old_start + 1, old_end), range(new_start + 1, new_end)
+        if len(befores) * len(afters) > _MOST_COMPARISONS:  # What is the same at each end needs no comparing.
+            for end in (0, -1):
+                while befores and afters and old[befores[end]].text == new[afters[end]].text:
+                    steps[befores[end]] = afters[end]
+                    befores, afters = (side[:-1] if end else side[1:] for side in (befores, afters))
         if here in befores:
             steps |= _around(here, befores, afters, score)
         elif old_start < here:
@@ -113,7 +118,7 @@ def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
 
 
 def _landmarks(lines: Sequence[Line]) -> list[str]:
-    """Their texts. A bare keyword or a plain pause says nothing of which one it is, and gets none to match."""
+    """Their texts. A bare keyword or a plain pause does not say which one it is, so it matches none."""
     return [
         f"{id(lines)} {index}" if " " not in line.text or line.awaited in _PLAIN_PAUSES else line.text
         for index, line in enumerate(lines)
@@ -196,8 +201,10 @@ def _place(old: Sequence[Line], place: Place, new: Sequence[Line], steps: dict[i
         if earlier := [index for index in siblings if index < here]:
             return Place(steps[max(earlier)], AFTER)
         later = [steps[index] for index in siblings if index > here]
-        if parent in steps or (parent < 0 and (later or pause == BEFORE)):
-            return Place(steps.get(parent, -1) + 1, BEFORE)
+        block = steps.get(parent, -1)
+        opens = [line.parent for line in new[block + 1 : block + 2]] == [block]
+        if opens and (parent in steps or (parent < 0 and (later or pause == BEFORE))):
+            return Place(block + 1, BEFORE)
         if later:
             return Place(min(later), BEFORE)
         here = parent

@@ -59,6 +59,7 @@ class Resumption:
         self._check_blocks(names)
         self._note_edited_wait()
         prelude = [*self._new_variables(), *self._new_iterators(renewed)]
+        self.may_fail = bool(prelude)
         taken = tuple(name for name in self._came_from if name not in self._shared)
         self._code = compile_variant(self.site, taken, prelude)
         self._arguments = [self._came_from[name] for name in taken]
@@ -124,9 +125,9 @@ class Resumption:
                 yield renames[name], name
 
     def _note_edited_wait(self) -> None:
-        if self._place and self.site.place and self.site.place.pause >= 0:
-            if self._old[self._place.step].text != self._new[self.site.place.step].text:
-                self.notes.append((self.site.line, "a script waits here, and that wait ends as it began"))
+        old, new = self._place, self.site.place
+        if old and new and new.pause >= 0 and self._old[old.step].text != self._new[new.step].text:
+            self.notes.append((self.site.line, "a script waits here, and that wait ends as it began"))
 
     def _is_above(self, index: int) -> bool:
         return (

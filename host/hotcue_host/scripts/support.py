@@ -105,6 +105,8 @@ class Handover:
     Closing the old script would close that too, so the old one is kept until it has ended.
     """
 
+    __hotcue_state__ = True  # So that a swap looks behind it for old code.
+
     def __init__(self, support: Support, handed_over: Any) -> None:
         self._support, self.handed_over = support, handed_over
         self._reached = False

@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Collection
 from copy import deepcopy
+from itertools import pairwise
 from types import CodeType
 from typing import Any
 
 from ..code.lowering import Block, Lowering
 from ..code.routine import AFTER, BEFORE, Step
 from ..code.source import nested_codes
-from ..code.spilling import RECEIVED, Spilling
+from ..code.spilling import RECEIVED, Spilling, Unresumable
 from ..code.syntax import At, Function, Pause, changed, pauses, spell
 from .frames import Site
 
@@ -43,7 +44,8 @@ def _compile(site: Site, names: tuple[str, ...], prelude: Block) -> CodeType:
     if first and "super" in original.co_names:
         body = [_ExplicitSuper(first).visit(line) for line in deepcopy(body)]
     body = [*declared, *body, here.when(False, unreached or [here(ast.Pass)])]
-    inner: ast.stmt = here.function(type(node), node.name, (PENDING, *names), body)
+    top = At([*node.decorator_list, node][0])  # A code's line numbers count from its first decorator.
+    inner: ast.stmt = top.function(type(node), node.name, (PENDING, *names), body)
     inner = here.function(ast.FunctionDef, "@closure", shared, [inner])
     scopes = original.co_qualname.split(".")[:-1]
     classes = [
@@ -51,7 +53,10 @@ def _compile(site: Site, names: tuple[str, ...], prelude: Block) -> CodeType:
     ]
     if classes:  # So that `self.__private` is mangled as it was.
         inner = here(ast.ClassDef, classes[-1], [], [], [inner], [])
-    module = compile(ast.Module([inner], []), original.co_filename, "exec", dont_inherit=True)
+    try:
+        module = compile(ast.Module([inner], []), original.co_filename, "exec", dont_inherit=True)
+    except SyntaxError as error:  # Such as too many nested blocks.
+        raise Unresumable(error.msg) from None
     code = next(code for code in nested_codes(module) if code.co_varnames[:1] == (PENDING,))
     return site.source.variant(code, original, site.place)
 
@@ -179,9 +184,7 @@ class _Resumption(Lowering):
             )
         # Leave the try again in the way that it was left, which brings the script back into the finally.
         why, path = step.local("why"), step.path()
-        in_loop = any(
-            a.kind in ("For", "While") and b.kind != "else" for a, b in zip(path, path[1:], strict=False)
-        )
+        in_loop = any(a.kind in ("For", "While") and b.kind != "else" for a, b in pairwise(path))
         jumps: dict[str, ast.stmt] = {
             "Return": here(ast.Return, here(ast.Subscript, here.value(why), here.value(1), ast.Load()))
         }

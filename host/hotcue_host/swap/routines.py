@@ -63,9 +63,11 @@ class Routines:
         try:
             return self._resume(chain)
         except Unresumable as reason:
-            for _, frame, _ in chain:
-                self._strand(frame.site.code, frame.site.line, str(reason))
-            return self._resume([link._replace(plan=None) for link in chain])
+            for index, (routine, frame, plan) in enumerate(chain):
+                if plan and plan[0].may_fail:
+                    self._strand(frame.site.code, frame.site.line, str(reason))
+                    chain[index] = _Link(routine, frame, None)
+            return self._resume(chain)
 
     def _read(self, routine: Any) -> tuple[list[_Link], bool]:
         """Its frames that are a mod's, outermost first, and whether any has old code or old values."""
@@ -73,7 +75,7 @@ class Routines:
         while type(routine) in _ROUTINES and routine not in self._successors:
             if not (frame := self._frame(routine)):
                 break
-            is_old = id(frame.site.code) in self._pairing.old
+            is_old = self._pairing.is_outdated(frame.site.code, self._renewed)
             plan = self._plan(frame, anew=True) if is_old else None
             chain.append(_Link(routine, frame, plan))
             for name, value in frame.values.items():

@@ -1,0 +1,440 @@
+"""Edits made while a script waits. `«old|new»` marks an edit."""
+
+import gc
+from textwrap import indent
+
+import pytest
+
+# The lines of Run; how many frames it plays before the edit; and all that it says, from start to end.
+EDITS = {
+    "lines added above and below": (
+        "«|say('x')\n»say('a')\nawait wait(2)\n«|say('y')\n»say('b')",
+        1,
+        "a y b",
+    ),
+    "lines removed above and below": (
+        "«say('x')\n|»say('a')\nawait wait(2)\n«say('y')\n|»say('b')",
+        1,
+        "x a b",
+    ),
+    "every line reworded": (
+        "say('«a|A»')\nawait wait(«2|3»)\nsay('«b|B»')\nawait wait(1)\nsay('«c|C»')",
+        1,
+        "a B C",
+    ),
+    "a beat added above, among identical waits": (
+        "«|say('x')\nawait wait(1)\n»say('a')\nawait wait(1)\nsay('b')\nawait wait(1)\nsay('c')",
+        2,
+        "a b c",
+    ),
+    "a beat removed above, among identical waits": (
+        "«say('a')\nawait wait(1)\n|»say('b')\nawait wait(1)\nsay('c')\nawait wait(1)\nsay('d')",
+        2,
+        "a b c d",
+    ),
+    "nothing but identical beats": (
+        "say('«a|A»')\n" + "await wait(1)\nsay(api.time)\n" * 3 + "«await wait(1)\nsay(api.time)|»",
+        2,
+        "a 2.0 3.0 4.0",
+    ),
+    "the awaited line deleted": ("say('a')\n«await wait(2)\n|»say(api.time)", 1, "a 3.0"),
+    "the awaited line deleted, with the one before": ("«say('a')\nawait wait(2)\n|»say('b')", 1, "a b"),
+    "the awaited line deleted, last in its loop": (
+        "for n in 1, 2:\n    say(n)\n«    await wait(2)|»",
+        1,
+        "1 2",
+    ),
+    "the block around the pause deleted": ("«if api:\n    await wait(2)\n    say('x')\n|»say('b')", 1, "b"),
+    "the awaited line replaced by another kind": (
+        "«await wait(2)|await api.walk(1)»\nsay('b')",
+        1,
+        "arrived b",
+    ),
+    "the awaited line edited and its old text used later": (
+        "say('a')\nawait wait(«2|4»)\nsay(api.time)«|\nawait wait(2)\nsay(-api.time)»",
+        1,
+        "a 3.0 -5.0",
+    ),
+    "a typo mended in the spoken line, and a line added": (
+        "«|await self.speak('Over here')\n»await self.speak('«Helo|Hello»')\n«|await self.speak('Bye')»",
+        1,
+        "Helo Bye",
+    ),
+    "the result now kept": ("«|got = »await api.walk(2)\nsay(«'b'|got»)", 1, "arrived there"),
+    "wrapped in a try": (
+        "«await wait(2)\nsay('a')|try:\n    await wait(2)\n    say('a')\nfinally:\n    say('z')»",
+        1,
+        "a z",
+    ),
+    "taken out of a try": (
+        "«try:\n    await wait(2)\nfinally:\n    say('z')|await wait(2)\nsay('a')\nsay('z')»",
+        1,
+        "a z",
+    ),
+    "wrapped in a while": (
+        "«await wait(2)\nsay(api.time)|while api.time < 4:\n    await wait(2)\n    say(api.time)»",
+        1,
+        "3.0 5.0",
+    ),
+    "the condition of its if now false": ("if «True|False»:\n    await wait(2)\n    say('«a|A»')", 1, "A"),
+    "the condition of its while": (
+        "n = 0\nwhile n < «9|2»:\n    await wait(1)\n    say(n := n + 1)",
+        1,
+        "1 2",
+    ),
+    "a finally": ("try:\n    await wait(2)\nfinally:\n    say('«z|Z»')", 1, "Z"),
+    "inside a finally, with a return on its way": (
+        "async def part():\n    try: return 7\n    finally: await wait(2); say('«z|Z»')\nsay(await part())",
+        1,
+        "Z 7",
+    ),
+    "inside a handler that now names its error": (
+        "try: {}['k']\nexcept KeyError«| as error»:\n    await wait(2)\n    say(«0|error.args[0]»)",
+        1,
+        "k",
+    ),
+    "inside a with": ("with self.lock():\n    await wait(2)\n    say('«a|A»')", 1, "lock A unlock"),
+    "inside an async with": (
+        "async with self.bars():\n    await wait(2)\n    say('«a|A»')",
+        2,
+        "bars A no-bars",
+    ),
+    "inside a case": ("match 1, 2:\n    case (1, n):\n        await wait(2)\n        say(n«| * 5»)", 1, "10"),
+    "an argument after the await": (
+        "say(f'{say(1)}-{await api.walk(2)}-{«2|3»}')",
+        1,
+        "1 arrived None-there-3",
+    ),
+    "in a condition": ("if await api.walk(2) == '«here|there»':\n    say('yes')", 1, "arrived yes"),
+    "a new local": ("«|name = 'Ann'\ntitle = f'Dr.{name}'\n»await wait(2)\nsay(«0|title»)", 1, "Dr.Ann"),
+    "a new local from old ones": ("n = len('abc')\n«|m = n * 2\n»await wait(2)\nsay(«0|m»)", 1, "6"),
+    "a new local that is a function": (
+        "«|def twice(n): return 2 * n\n»await wait(2)\nsay(«0|twice(4)»)",
+        1,
+        "8",
+    ),
+    "a new local that nothing later needs": ("«|n = say('x')\n»await wait(2)\nsay('«a|A»')", 1, "A"),
+    "a local renamed": ("«n|count» = api.time\nawait wait(2)\nsay(«n|count»)", 1, "1.0"),
+    "a local that a closure shares": (
+        "n = 1\ndef bump():\n    nonlocal n\n    n += «1|10»\nawait wait(2)\nbump()\nsay(n)",
+        1,
+        "11",
+    ),
+    "a longer range": ("for n in range(«2|4»):\n    say(n)\n    await wait(1)", 2, "0 1 2 3"),
+    "a loop's list": ("for s in [«|'x', »'a', 'b', '«c|C»']:\n    say(s)\n    await wait(1)", 2, "a b C"),
+    "a loop's item edited": ("for s in 'a', '«b|B»', 'c':\n    say(s)\n    await wait(1)", 2, "a b c"),
+    "a loop's item deleted": ("for s in ['a', «'b', |»'c']:\n    say(s)\n    await wait(1)", 2, "a b c"),
+    "a table of lines": ("for _, s in LINES:\n    say(s)\n    await wait(1)", 2, "a b y c"),
+    "a numbered table": ("for n, (_, s) in enumerate(LINES):\n    say(s)\n    await wait(1)", 2, "a b y c"),
+    "a dict of lines": ("for _, s in BY_KEY.items():\n    say(s)\n    await wait(1)", 2, "a b y c"),
+    "a table from which the current line is deleted": (
+        "for s in FEWER:\n    say(s)\n    await wait(1)",
+        2,
+        "a b c",
+    ),
+    "a called script": ("await self.part(4)\nsay('«a|A»')", 1, "new4 A"),
+    "branches": ("await together(self.part(1), self.part(2))\nsay('«a|A»')", 1, "new1 new2 A"),
+    "a script that a local holds": ("job = self.guarded()\nawait job\nsay('«a|A»')", 1, "NEW end A"),
+    "a script that has not begun": ("job = self.part(1)\nawait wait(2)\nawait job", 1, "new1"),
+    "the condition of an until": ("await until(lambda: api.time > «99|2»)\nsay(api.time)", 1, "3.0"),
+    "inside a coroutine of the game's": ("say(await api.fade(3) + '«.|!»')", 1, "fade over faded!"),
+}
+TOP = """
+    LINES = [«|['z', 'x'], »['p', 'a'], ['q', 'b'], «|['z', 'y'], »['p', 'c']]
+    BY_KEY = {«|0: 'x', »1: 'a', 2: 'b', «|9: 'y', »3: 'c'}
+    FEWER = ['a', «'b', |»'c']
+"""
+METHODS = """
+    async def speak(self, line):
+        self.api.say(line)
+        await wait(2)
+    async def part(self, n):
+        await wait(2)
+        self.api.say(f'«old|new»{n}')
+    async def guarded(self):
+        try:
+            await wait(2)
+            self.api.say('«OLD|NEW»')
+        finally:
+            self.api.say('end')
+    @contextmanager
+    def lock(self):
+        self.api.say('lock')
+        try: yield
+        finally: self.api.say('«stuck|unlock»')
+    @asynccontextmanager
+    async def bars(self):
+        self.api.say('bars')
+        await wait(1)
+        try: yield
+        finally: self.api.say('no-bars')
+"""
+
+
+def words(rig):
+    return " ".join(map(str, rig.said))
+
+
+@pytest.mark.parametrize("title", EDITS)
+def test_it_goes_on_in_the_new_lines(rig, scene, title):
+    run, frames, expected = EDITS[title]
+    handle = scene(run, METHODS, TOP, frames)
+    before = list(rig.said)
+    rig.swap()
+    assert rig.said == before
+    rig.play(12)
+    assert (words(rig), rig.faults, handle.scripts) == (expected, [], [])
+
+
+def test_a_pending_wait_keeps_its_remaining_time_and_the_report_says_so(rig, scene, timeline):
+    scene("await wait(«5|50»); say('«a|A»')", frames=3)
+    rig.swap()
+    assert timeline(9) == {6: ["A"]}
+    assert "line 8: a script waits here" in str(rig.host.swaps[-1])
+
+
+def test_an_assignment_that_has_run_is_not_run_again_and_the_report_says_so(rig, scene):
+    scene("n = «1|100»\nawait wait(2)\nsay(n)", frames=1)
+    rig.swap()
+    assert rig.play(3) == [1]
+    assert "n keeps its value" in str(rig.host.swaps[-1])
+
+
+def test_a_long_scene_of_identical_beats(rig, scene):
+    scene("say('«a|A»')\n" + "await wait(1)\nsay('beat')\n" * 400, frames=100)
+    rig.swap()
+    rig.play(400)
+    assert rig.said == ["a", *["beat"] * 400]
+
+
+def test_an_awaitable_of_the_mods_own(rig, scene):
+    top = "class Beat:\n    def __await__(self): yield from wait(2).__await__(); return '«a|A»'"
+    scene("say(await Beat())", top=top, frames=1)
+    rig.swap()
+    assert rig.play(3) == ["A"]
+
+
+def test_waits_that_a_variable_holds_are_saved(rig, scene):
+    scene(
+        "waits = [next_frame(), wait(2), until(lambda: 1)]\nfor w in waits * 2: await w\nsay(api.time)",
+        frames=1,
+    )
+    rig.host.restore(rig.host.snapshot())
+    assert rig.play(9) == [7]
+
+
+def test_a_renamed_script_goes_on_under_its_new_name(rig, scene):
+    scene(
+        "await self.«walk|stroll»(); say('done')",
+        """
+        async def «walk|stroll»(self):
+            self.api.say('sets off')
+            await wait(2)
+            self.api.say('«old|new»')
+        """,
+        frames=1,
+    )
+    rig.swap()
+    rig.play(4)
+    assert rig.said == ["sets off", "new", "done"]
+
+
+def test_a_new_parameter_takes_its_default(rig, scene):
+    scene(
+        "await self.part()",
+        "async def part(self«|, word='hi'»): await wait(2); self.api.say(«0|word»)",
+        frames=1,
+    )
+    rig.swap()
+    assert rig.play(3) == ["hi"]
+
+
+def test_super_private_names_and_decorators(rig):
+    rig.start(
+        """
+        from functools import wraps
+        from hotcue import wait
+        def twice(script):
+            @wraps(script)
+            async def wrapper(self):
+                for _ in range(2):
+                    await script(self)
+            return wrapper
+        class Base:
+            async def bow(self): self.api.say('«bow|BOW»')
+        class Guard(Base):
+            __word = '«old|new»'
+            @twice
+            async def Run(self):
+                await wait(2)
+                self.api.say(self.__word)
+                await super().bow()
+            # «1|2|3»
+        """,
+        frames=1,
+    )
+    rig.swap()
+    rig.swap()
+    assert [line for _, line, _ in rig.handle.scripts[0].stack] == [7, 15]
+    assert rig.play(6) == ["new", "BOW", "new", "BOW"]
+
+
+def test_many_swaps_in_one_wait_leave_nothing_behind(rig, scene):
+    versions = "|".join(map(str, range(6)))
+    scene(f"try: await api.fade(9)\nfinally: say(«{versions}»)", frames=1)
+    for _ in range(5):
+        rig.swap()
+        rig.play()
+    gc.collect()
+    assert (
+        sum(
+            getattr(each, "__qualname__", "") == "Guard.Run" and hasattr(each, "send")
+            for each in gc.get_objects()
+        )
+        <= 2
+    )
+    assert rig.play(9) == ["fade over", 5]
+
+
+def test_a_moved_script_can_still_be_cancelled(rig, scene):
+    handle = scene("try: await api.fade(9)\nfinally: say('«z|Z»')", frames=1)
+    rig.swap()
+    handle.detach()
+    assert rig.said == ["fade over", "Z"]
+
+
+GENERATORS = """
+    class Guard:
+        def Initialize(self, api):
+            self.api, self.steps = api, self.patrol()
+            self.all = {'same': self.steps}
+        def leg(self):
+            got = yield 'a'
+            yield f'«b|B»{got}'
+            return 'r'
+        def patrol(self):
+            try:
+                yield (yield from self.leg())
+                yield from 'x'
+                yield '«c|C»'
+            finally:
+                self.api.say('closed')
+        def Migrate(self, old): «pass|pass|raise ValueError»
+"""
+
+
+def test_a_generator_in_state(rig):
+    guard = rig.start(GENERATORS).instance
+    assert next(guard.steps) == "a"
+    rig.swap()
+    assert guard.steps is guard.all["same"]
+    assert (guard.steps.send(1), rig.said) == ("B1", [])
+    assert (list(guard.steps), rig.said) == (["r", "x", "C"], ["closed"])
+
+
+def test_a_loaded_generator_moves_when_only_the_one_it_delegates_to_is_edited(rig):
+    assert next(rig.start(GENERATORS.replace("«c|C»", "c")).instance.steps) == "a"
+    rig.host.restore(rig.host.snapshot())
+    rig.swap()
+    assert list(rig.host.handles()[0].instance.steps) == ["BNone", "r", "x", "c"]
+
+
+def test_a_refused_swap_leaves_generators_as_they_were(rig):
+    guard = rig.start(GENERATORS).instance
+    assert [next(guard.steps) for _ in range(4)] == ["a", "bNone", "r", "x"]
+    rig.swap()
+    rig.edit()
+    gc.collect()
+    assert "ValueError" in rig.faults[0]
+    assert (next(guard.steps), rig.said) == ("C", [])
+
+
+def test_leaving_a_loop_closes_its_generator_at_once(rig, scene):
+    scene(
+        "for _ in self.steps(): break\nsay('left'); await wait(1)",
+        "def steps(self):\n    try: yield\n    finally: self.api.say('closed')",
+    )
+    assert rig.play() == ["closed", "left"]
+
+
+# The lines of Run, and the reason that the author is given.
+STRANDED = {
+    "a new local from a call": ("«|n = say('x')|n = 5»\nawait wait(2)\nsay(«'old'|n»)", "later lines need n"),
+    "a new local that fails": ("«|n = 1 / 0|n = 5»\nawait wait(2)\nsay(«'old'|n»)", "ZeroDivisionError"),
+    "a with that it never entered": (
+        "«if api:|with suppress():|if api:»\n    await wait(2)\nsay(«'old'|5»)",
+        "never entered",
+    ),
+    "a with removed": (
+        "«with suppress():|if api:|with suppress():»\n    await wait(2)\nsay(«'old'|5»)",
+        "never be left",
+    ),
+    "a line moved across": (
+        "«len('a')||len('a')»\nawait wait_for('x', 2)\n«|len('a')|»\nsay(«'old'|5»)",
+        "moved",
+    ),
+    "two lines that could be it": (
+        "«await wait(2)|await wait(3); await wait(4)|await wait(3)»\nsay(«'old'|5»)",
+        "several",
+    ),
+}
+
+
+@pytest.mark.parametrize("title", STRANDED)
+@pytest.mark.parametrize("mended", [False, True])
+def test_where_the_place_cannot_be_told_it_stays_in_old_code_until_a_later_edit(rig, scene, title, mended):
+    run, reason = STRANDED[title]
+    scene(
+        "try: await self.part(api, say)\nexcept Exception: say('caught')\nfinally: say('«z|Z»')",
+        "async def part(self, api, say):\n" + indent(run, "    "),
+        frames=1,
+    )
+    rig.edit()
+    (fault,) = rig.faults
+    assert all(part in fault for part in ("guard.py, line", "Guard.part", reason, "goes on in its old code"))
+    if mended:
+        rig.edit()
+    assert rig.play(4) == [5 if mended else "old", "Z"]
+    assert len(rig.faults) == 1
+
+
+def test_a_script_in_old_code_keeps_its_generators_and_what_it_calls_moves(rig, scene):
+    scene(
+        "«|n = say('x')»\nfor word in self.words():\n    await self.speak(word)\nsay(«'old'|n»)",
+        """
+        def words(self): yield 'a'; yield '«b|B»'
+        async def speak(self, word): await wait(2); self.api.say(word + '«.|!»')
+        """,
+        frames=1,
+    )
+    rig.edit()
+    assert rig.play(6) == ["a!", "B!", "old"]
+    assert len(rig.faults) == 1
+
+
+def test_a_removed_script_finishes_with_the_helpers_that_it_had(rig):
+    rig.start(
+        """
+        from hotcue import wait
+        «WORD = 'old'|»
+        class Guard:
+            async def Run(self):
+                «await self.part()|pass»
+                self.api.say('«a|A»')
+            «async def part(self): await wait(2); self.api.say(WORD)|»
+        """,
+        frames=1,
+    )
+    rig.edit()
+    assert "Guard.part cannot move into the new code: its function is gone" in rig.faults[0]
+    assert rig.play(4) == ["old", "A"]
+
+
+@pytest.mark.parametrize(
+    "run", ["[await wait(2) for _ in 'a']", "async for _ in self.items(): await wait(2)"]
+)
+def test_what_cannot_be_read_finishes_in_old_code_and_the_author_is_told(rig, scene, run):
+    scene(f"{run}\nsay('«old|new»')", "async def items(self): yield", frames=1)
+    rig.edit()
+    assert "Guard.Run cannot move" in rig.faults[0]
+    assert rig.play(4) == ["old"]

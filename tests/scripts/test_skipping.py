@@ -1,0 +1,158 @@
+import pytest
+
+SCENE = """
+    api.after(1.25, say, 'beat', repeat=True)
+    try:
+        for line in 'ab':
+            say(line)
+            await wait(2)
+        await together(self.later('c', 3), self.later('d', 1), tween(self.aim, 0, 7, 2))
+        say(await race(self.later('e', 2), self.later('never', 2.5)))
+        say(await wait_for('knock', 1))
+        for _ in range(3):
+            await next_frame()
+        say(self.angle)
+    finally:
+        say('unlocked')
+"""
+METHODS = """
+    async def later(self, word, time): await wait(time); self.api.say(word)
+    def aim(self, angle): self.angle = angle
+    async def pace(self):
+        while True:
+            await self.api.walk(2)
+"""
+
+
+@pytest.mark.parametrize("watched", [1, 30, 85, 130])
+def test_a_skipped_scene_does_all_that_a_watched_one_does_in_the_same_order(rig, scene, watched):
+    handle = scene(SCENE, METHODS)
+    while "unlocked" not in rig.said:
+        rig.play(1, 1 / 16)
+    expected, rig.said[:] = list(rig.said), []
+    handle.restart()
+    rig.play(watched, 1 / 16)
+    time = rig.host.time
+    assert rig.host.skip(1)
+    assert rig.said == expected
+    assert rig.host.time == handle.api.time == time
+
+
+def test_the_games_actions_and_coroutines_complete(rig, scene):
+    scene("say(await api.walk(50)); say(await api.fade(50)); await until(bool, skip=lambda: say('opened'))")
+    assert rig.host.skip(1)
+    assert rig.said == ["arrived", "there", "fade over", "faded", "opened"]
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "api.choose()",
+        "api.poll()",
+        "until(lambda: api.game.held)",
+        "wait_for('answer')",
+        "race(api.choose(), wait(10))",
+        "together(api.choose(), wait(1))",
+        "race(api.poll(), wait_for('never'))",
+        "self.nag()",
+    ],
+)
+def test_it_stops_where_the_player_is_needed(rig, scene, wait):
+    scene(
+        f"api.after(20, say, 'late'); await wait(5); say('asks'); await {wait}; await wait(5); say('z')",
+        """
+        async def nag(self):
+            while not self.api.game.held:
+                await wait(0.5)
+        """,
+    )
+    assert not rig.host.skip(1)
+    assert not rig.host.skip(1)
+    assert rig.said == ["asks"]
+    rig.held.append("yes")
+    rig.host.emit("answer")
+    rig.play()
+    assert rig.host.skip(1)
+    assert rig.said == ["asks", "z"]
+
+
+def test_a_branch_that_waits_for_another_is_not_in_the_way(rig, scene):
+    scene(
+        """
+        await together(until(lambda: 'a' in api.game.said), self.later('a', 5))
+        await race(wait_for('escape'), until(bool), self.later('b', 5))
+        """,
+        METHODS,
+    )
+    assert rig.host.skip(1)
+    assert rig.said == ["a", "b"]
+
+
+def test_to_a_mark(rig, scene, timeline):
+    scene(
+        """
+        api.after(8, say, 'timer')
+        api.start(tween(self.aim, 0, 10, 10))
+        await wait(5); await mark('one'); say('a')
+        await self.part(); say('c')
+        """,
+        METHODS + "    async def part(self): await wait(1); await mark('two'); await wait(3)",
+        frames=1,
+    )
+    assert rig.host.skip(1, to="two")
+    assert rig.said == ["a"]
+    assert timeline(1) == {}
+    assert rig.handle.instance.angle == 7
+    assert timeline(4) == {3: ["timer"], 5: ["c"]}
+
+
+def test_a_mark_that_never_comes_is_false(rig, scene):
+    scene("await wait(5); say('end')")
+    assert not rig.host.skip(1, to="nowhere")
+
+
+def test_an_endless_loop_is_not_fast_forwarded_past_its_first_round(rig, scene):
+    scene("await wait(5); say('intro'); n = 0\nwhile True: n += 1; say(n); await wait(1)")
+    assert not rig.host.skip(1)
+    assert rig.said == ["intro", 1, 2]
+    assert rig.play(2) == [3, 4]
+
+
+def test_an_endless_dialogue_is_skipped_up_to_its_choice(rig, scene):
+    scene("while True:\n    for line in 'abc': say(line); await wait(2)\n    await api.choose()")
+    assert not rig.host.skip(1)
+    assert rig.said == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    "run", ["api.start(self.pace()); await wait(60)", "await race(self.pace(), wait(60))"]
+)
+def test_endless_company_does_not_hold_a_skip_up(rig, scene, run):
+    scene(run, METHODS)
+    assert rig.host.skip(1)
+    assert rig.said.count("arrived") == 1
+
+
+def test_a_script_can_be_skipped_from_its_own_behavior_and_others_are_left_alone(rig, scene):
+    scene(
+        "self.job = api.start(self.later(api.owner, 50))",
+        METHODS + "    def OnEvent(self, event): self.api.say(self.job.skip())",
+    )
+    rig.host.attach(2, "guard")
+    rig.play()
+    rig.host.send(2, "key")
+    assert rig.play(3) == [2, True]
+
+
+def test_many_branches(rig, scene):
+    scene("await together(*[self.later(n, n) for n in range(2000, 0, -1)])", METHODS)
+    assert rig.host.skip(1)
+    assert rig.said == list(range(1, 2001))
+
+
+def test_a_typo_met_while_skipping_holds_the_scene_with_its_timers(rig, scene, timeline):
+    scene("api.after(7, say, 'timer'); await wait(5)\n«sya|say»('a')", watch=True)
+    assert not rig.host.skip(1)
+    rig.play(9)
+    rig.edit()
+    assert timeline(4) == {10: ["a"], 11: ["timer"]}
