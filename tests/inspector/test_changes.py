@@ -143,6 +143,15 @@ def test_nor_is_a_value_that_the_game_had_not_yet_loaded(game):
     assert (game.read("mods/guard.py"), game.host.tuning["guard.speed"]) == (theirs, 77)
 
 
+def test_a_tunable_in_init_is_there_before_any_instance(start):
+    bell = (
+        "from hotcue import tunable\nclass Bell:\n    def __init__(self):\n        self.pitch = tunable(1)\n"
+    )
+    game = start({"mods/bell.py": bell + "CreateInstance = Bell\n"})
+    assert [row["name"] for row in game.get("tuning", group="bell")["values"]] == ["bell.pitch"]
+    assert game.save(["tuning", "bell.pitch"], 2) == "mods/bell.py"
+
+
 def test_a_tuning_file_that_sets_it_is_where_it_goes(start):
     game = start(
         {

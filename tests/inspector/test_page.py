@@ -4,28 +4,31 @@ MARKUP = "<img src=x onerror=alert(1)><b id=made>"
 
 
 def test_a_slider_changes_the_game_and_is_written_back(game, visit):
-    guard = game.host.attach("north", "guard")
+    guard, other = game.host.attach("north", "guard"), game.host.attach("south", "guard")
     before = game.read("mods/guard.py")
 
     def steps(page):
+        page.locator("[data-name=speed] .origin").click()
         slider = page.get_by_label("speed slider")
         box = slider.bounding_box()
         slider.hover(position={"x": box["width"] * 0.2, "y": 10})
         page.mouse.down()
         page.mouse.move(box["x"] + box["width"] + 20, box["y"] + 10, steps=4)
         page.mouse.up()
-        page.get_by_role("button", name="1 unsaved").wait_for()
-        page.get_by_role("link", name="Owners").click()
-        page.wait_for_function("() => document.querySelector('[data-name=speed] input')?.value === '200'")
-        assert (guard.instance.speed, game.read("mods/guard.py")) == (200, before)
+        page.wait_for_function("() => document.querySelector('.origins code')?.textContent === '200'")
+        assert (guard.instance.speed, other.instance.speed) == (200, 40)
+        page.get_by_label("Give this to every guard").click()
+        page.get_by_label("Reset speed").wait_for(state="detached")
+        assert (other.instance.speed, game.read("mods/guard.py")) == (200, before)
         page.get_by_role("button", name="1 unsaved").click()
         page.get_by_role("button", name="Save all").click()
         page.get_by_text("Saved in guard.py").wait_for()
-        page.keyboard.press("Control+z")
-        page.get_by_text("Undid guard.speed").wait_for()
+        for undone in ("@1.guard.speed", "guard.speed"):
+            page.keyboard.press("Control+z")
+            page.get_by_text(f"Undid {undone}").wait_for()
 
-    visit(game, "tuning/guard", steps)
-    assert (guard.instance.speed, game.read("mods/guard.py")) == (40, before.replace("40.0", "200.0"))
+    visit(game, "owners", steps)
+    assert (other.instance.speed, game.read("mods/guard.py")) == (40, before.replace("40.0", "200.0"))
 
 
 def test_the_console_causes_a_fault_which_leads_to_its_line(game, visit):

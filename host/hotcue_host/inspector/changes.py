@@ -57,12 +57,7 @@ class Changes:
         host = self._host
         match address:
             case ("tuning", name):
-                group = name.partition(".")[0]
-                declared = tunables(host, group) if host.catalog.providers(group) else {}
-                if declared and name not in (*declared, *host.tuning, *host.tuning.asked):
-                    raise HotcueError(f"there is no tunable {name!r}. {suggest(name, declared)}")
-                tunable = declared.get(name)
-                return Tuned(host, address, tunable)
+                return Tuned(host, address, tunables(host, name.partition(".")[0]).get(name))
             case ("data", _, _, _):
                 return Data(host, address)
             case ("property", key, _):
@@ -79,6 +74,10 @@ class Changes:
         if not is_plain(value):
             raise HotcueError("a value is made of at most 200 numbers and short texts")
         knob = self.knob(address)
+        # A new name makes a debug variable, but one among a behavior's tunables is a slip.
+        is_new = isinstance(knob, Tuned) and knob.get() is UNSET
+        if is_new and (known := tunables(self._host, knob.name.partition(".")[0])):
+            raise HotcueError(f"there is no tunable {knob.name!r}. {suggest(knob.name, known)}")
         self.record(self.change(address, knob.fit(value)), gesture and (gesture, address))
         return present(knob.get())
 

@@ -13,7 +13,6 @@ from ..errors import HotcueError
 from .activity import Frames
 from .owners import Owners
 from .showing import Json
-from .sources import running_lines
 
 if TYPE_CHECKING:
     from ..host import Host
@@ -74,8 +73,9 @@ class Clock:
 
 def _is_endless(handle: Handle) -> bool:
     """Skipping such a script would play ten minutes of its shots and shouts in one frame."""
+    trees = {each.filename: each.tree for layer in handle.layers for each in layer.blueprint.sources}
     for file, line, _ in (frame for script in handle.scenes() for frame in script.stack):
-        for node in ast.walk(ast.parse("".join(running_lines(file)))) if file.endswith(".py") else ():
+        for node in ast.walk(trees[file]) if file in trees else ():
             if isinstance(node, ast.While) and isinstance(node.test, ast.Constant):
                 ends = any(isinstance(inner, ast.Break | ast.Return) for inner in ast.walk(node))
                 if node.lineno <= line <= (node.end_lineno or 0) and not ends:

@@ -49,6 +49,10 @@ class Knob:
         """The one that decides first."""
         return []
 
+    def shared(self) -> Address | None:
+        """For a value of one owner, the one that all its like follow."""
+        return None
+
     def targets(self, files: Files) -> Iterator[Target]:
         """The files that could keep it, best first."""
         return iter(())
@@ -201,6 +205,11 @@ class EntityValue(Attribute):
     def origins(self) -> list[Json]:
         return from_data(self.host.world.why(self.owner, self.name))
 
+    def shared(self) -> Address | None:
+        key = prototype_of(self.owner)
+        inherits = key and key in self.host.data and self.name in self.host.data[key]
+        return ("data", *key, self.name) if key and inherits else None
+
 
 class Field(Knob):
     """A variable of one behavior on one owner."""
@@ -228,6 +237,9 @@ class Field(Knob):
     def declared(self) -> Property | None:
         return declaration(self.tunable) if self.tunable else None
 
+    def shared(self) -> Address | None:
+        return ("tuning", f"{self.handle.name}.{self.name}") if self.tunable else None
+
     def origins(self) -> list[Json]:
         handle, found = self.handle, []
         if is_entity(self.host, handle.owner):
@@ -235,8 +247,8 @@ class Field(Knob):
                 found += from_data(self.host.world.why(handle.owner, f"behaviors.{handle.name}.{self.name}"))
             except HotcueError:  # Data gives it no such parameter.
                 found = []
-        if self.tunable:
-            found += Tuned(self.host, ("tuning", f"{handle.name}.{self.name}"), self.tunable).origins()
+        if shared := self.shared():
+            found += Tuned(self.host, shared, self.tunable).origins()
         for layer in () if self.tunable else handle.layers:
             if self.name in vars(cls := type(layer.instance)) and is_plain(default := vars(cls)[self.name]):
                 found.append(origin("default", default, *layer.blueprint.place_of(cls)))
@@ -262,10 +274,10 @@ def from_data(origins: Iterable[Origin]) -> list[Json]:
 
 def tunables(host: Host, behavior: str) -> dict[str, Tunable]:
     """By their names in `host.tuning`. A behavior that is missing or broken has none."""
-    try:
-        found = host.tunables(behavior)
-    except HotcueError:
+    if not host.catalog.providers(behavior):
         return {}
+    host.check(behavior)  # This makes a trial instance, and tunables may be declared in __init__.
+    found = host.tunables(behavior)
     return {f"{behavior}.{name.rpartition('.')[2]}": tunable for name, tunable in found.items()}
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -34,9 +35,9 @@ class Target:
     def rewritten(self, old: bytes, value: Any, before: Any) -> bytes:
         """In the same encoding and with the same line ends."""
         text = decode(old) if old else ""
-        windows = 0 < text.count("\r\n") == text.count("\n")
-        new = self.edit(text.replace("\r\n", "\n") if windows else text, value, before)
-        new = new.replace("\n", "\r\n") if windows else new
+        ends = set(re.findall(r"\r\n?|\n", text))
+        end = ends.pop() if len(ends) == 1 else "\n"
+        new = self.edit(text.replace(end, "\n"), value, before).replace("\n", end)
         for encoding in _ENCODINGS:
             mark = old.removesuffix(body := text.encode(encoding, "replace"))
             if old.endswith(body) and mark in (b"", "\ufeff".encode(encoding, "ignore")):

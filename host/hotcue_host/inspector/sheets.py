@@ -55,7 +55,7 @@ class Sheets:
             origins = []
         for origin in origins:
             self._sources.cite(origin.get("file"))
-        row: Json = {"address": knob.address, "name": knob.name, "origins": origins}
+        row: Json = {"address": knob.address, "name": knob.name, "origins": origins, "shared": knob.shared()}
         row |= {"own": knob.own() is not UNSET, "unsaved": self._changes.is_unsaved(knob)}
         if declared := knob.declared():
             choices = declared.choices or (self._host.data.ids(declared.ref)[:200] if declared.ref else None)
@@ -137,7 +137,7 @@ class Sheets:
     def tuning(self, group: str) -> Json:
         self._freshen()
         host = self._host
-        declared = self._tunables(group) if group in host.catalog.names() else {}
+        declared = self._tunables(group)
         others = [name for name in (*host.tuning, *host.tuning.asked) if _group(name) == group]
         knobs = [
             Tuned(host, ("tuning", name), declared.get(name))

@@ -20,6 +20,7 @@ const ICONS = {
   undo: "M9 5L4 10l5 5M4 10h11a5 5 0 010 10h-3",
   redo: "M15 5l5 5-5 5M20 10H9a5 5 0 000 10h3",
   reset: "M4 5v5h5M4.5 10a8 8 0 11.5 6",
+  share: "M12 20v-7M12 13L5 6M12 13l7-7M5 11V6h5M19 11V6h-5",
   save: "M12 4v11M7 10l5 5 5-5M5 20h14",
   close: "M6 6l12 12M18 6L6 18",
   theme: "M12 4a8 8 0 100 16 8 8 0 000-16zM12 4v16M12 8h6.5M12 12h8M12 16h6.5",

@@ -23,6 +23,10 @@ export async function save(address, anyway = false) {
   }
 }
 
+async function share({ address, shared, value }) {
+  if (await act("set", { address: shared, value })) act("reset", { address });
+}
+
 export const valueRows = (rows) => h(".values", rows.map(valueRow));
 
 function valueRow(row) {
@@ -37,6 +41,7 @@ function valueRow(row) {
       first.where, origins.length > 1 && h("small", `+${origins.length - 1}`)), first && placeLink(first)),
     h(".actions",
       row.unsaved && tool("save", `Save ${name}`, () => save(address), { class: "lit" }),
+      row.own && row.shared && "value" in row && tool("share", `Give this to every ${(address[0] === "field" ? address : row.shared)[2]}`, () => share(row)),
       row.own && origins.length > 1 && tool("reset", `Reset ${name}`, () => act("reset", { address }))),
     open && h("ol.origins", origins.map((origin) =>
       h("li", h("code", spelt(origin)), h("span", origin.where), placeLink(origin), origin.mod && h("small", origin.mod)))));
