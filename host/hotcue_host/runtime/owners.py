@@ -50,7 +50,8 @@ class Owners:
     def hold(self, ref: Ref) -> None:
         table, key = self._slot(ref._owner)
         table[key] = ref
-        self._referred_to.pop((table is self.by_value, key), None)
+        if self._referred_to:
+            self._referred_to.pop((table is self.by_value, key), None)
 
     def let_go(self, ref: Ref) -> None:
         """Its owner has no behaviors now, and is not gone."""

@@ -199,7 +199,7 @@ class Runtime:
         handle.behavior.handles[handle] = None
         self._arriving.append(handle)
 
-    def replace_all(self, handles: list[Handle], refs: set[Ref]) -> None:
+    def replace_all(self, handles: list[Handle], in_turn: list[Handle], refs: set[Ref]) -> None:
         """For a load: every behavior ends unawares, and `handles` take their place. `refs` stay true."""
         for behavior in self.ordered:
             for handle in behavior.handles:
@@ -209,12 +209,21 @@ class Runtime:
                     script.done, script.coro, script.request = True, None, None
                 handle._scripts.clear()
             behavior.handles = {}
+        staying = {handle.ref for handle in handles}
         for ref in self.owners.held():
             ref._handles = ()
-            self.owners.release(ref) if ref not in refs else self.owners.let_go(ref)
+            if ref not in refs:
+                self.owners.release(ref)
+            elif ref not in staying:
+                self.owners.let_go(ref)
+        self.owners.by_value.clear()  # Their order is the save's from now on.
+        self.owners.by_identity.clear()
         self.scheduler.queues = Queues()
         for handle in handles:
             handle.behavior.handles[handle] = None
+        for handle in in_turn:
+            self.owners.hold(handle.ref)
+            handle.ref._handles += (handle,)
         self._arriving = []
         for behavior in self.ordered:
             self.relist(behavior)

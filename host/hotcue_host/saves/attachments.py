@@ -142,7 +142,11 @@ class Attachments:
         mods = self._save.code
         for layer in handle.layers:
             mod = layer.blueprint.provider.mod.name
-            saved = next((each for each in spare if not layer.beneath or mods[each.code].mod == mod), None)
+            saved = (
+                next((each for each in spare if mods[each.code].mod == mod), None)
+                if layer.beneath
+                else spare[0]
+            )
             if saved is None:
                 layer.create()
                 self._arriving.append(layer)
@@ -167,12 +171,12 @@ class Attachments:
     def serials(self) -> dict[str, int]:
         return {self._renamed.get(name, name): serial for name, serial in self._save.serials.items()}
 
+    def in_turn(self) -> list[Handle]:
+        return [handle for handle, _ in sorted(self._by_key.values(), key=lambda entry: entry[1].turn)]
+
     def start(self, changed: set[Handle]) -> None:
         """`changed` run other code than was saved: if they were parked, they get another try."""
         runtime = self._runtime
-        for handle, _ in sorted(self._by_key.values(), key=lambda entry: entry[1].turn):
-            runtime.owners.hold(handle.ref)
-            handle.ref._handles += (handle,)
         for layer in self._arriving:
             if layer.beneath and layer.beneath.phase != NEW:
                 runtime.guard(layer.handle, layer.initialize, layer.handle.api)

@@ -9,7 +9,7 @@ from types import CellType, FunctionType
 from typing import Any
 
 from ..code.spilling import Unresumable
-from ..state.shapes import Layouts
+from ..state.shapes import Layouts, Shape
 from ..swap.classes import blank, named_tuple
 from ..swap.functions import closure
 from . import kinds
@@ -98,11 +98,11 @@ class Decoder:
             raise ValueError("a value is made of itself")
         return self._values[number]
 
-    def fill(self, filling: Callable[[], object]) -> None:
+    def fill(self, filling: Callable[..., object], *arguments: Any) -> None:
         if self._making or self._depth > 2 * DEPTH:
-            self._later.append(filling)
+            self._later.append(partial(filling, *arguments))
         else:
-            filling()
+            filling(*arguments)
 
     def finish(self) -> None:
         """Fill every object, but for the sets and dicts whose keys are objects."""
@@ -111,8 +111,8 @@ class Decoder:
 
     def hash_keys(self) -> None:
         """Once objects have all their fields, on which their hashes may depend."""
-        while self._last:
-            self._last.pop(0)()
+        for fill in self._last:
+            fill()
         for cls, fields in kinds.FIELDS.items():
             for value in self.made.get(cls, ()):
                 if not all(isinstance(getattr(value, name), kind) for name, kind in fields.items()):
@@ -120,6 +120,8 @@ class Decoder:
 
     def settled(self, node: Node) -> Any:
         """A value that is filled before it is given back."""
+        if type(node) in ATOMS:
+            return node
         making, later, self._making, self._later = self._making, self._later, 0, []
         try:
             value = self.value(node)
@@ -159,45 +161,41 @@ class Decoder:
         layout = self.layouts[cls]
         shape = layout.native
         made = self.made.setdefault(cls, []) if self.layouts.is_mod_class(cls) or cls in kinds.FIELDS else []
-        is_open, is_simple = layout.open or not layout.shape, layout.has_dict and not layout.slots
+        is_open = layout.open or not layout.shape
+        is_simple, create = is_open and layout.has_dict and not layout.slots, blank(cls)
 
         def fill(value: Any, node: Node) -> None:
-            if shape and shape.fill and "items" in node:
-                parts = self.items(node["items"])
-                if isinstance(value, set | dict) and not ATOMS.issuperset(
-                    map(type, parts[len(parts) % 2 :: 2] if isinstance(value, dict) else parts)
-                ):
-                    self._last.append(partial(shape.fill, value, parts))
-                else:
-                    shape.fill(value, parts)
-            if is_open and "fields" in node:
-                fields = self.fields(node["fields"])
-                if is_simple:
-                    layout.fields(value).update(fields)
-                    return
-                for name, item in fields.items():
+            if shape and "items" in node:
+                self._fill_items(shape, value, self.items(node["items"]))
+            if is_simple and "fields" in node:
+                object.__getattribute__(value, "__dict__").update(self.fields(node["fields"]))
+            elif is_open and "fields" in node:
+                for name, item in self.fields(node["fields"]).items():
                     layout.put(value, name, item)
 
         def read(node: Node, keep: Keep) -> Any:
-            if shape and shape.make:
-                parts = (
-                    list(map(self.settled, node["items"])) if cls is frozenset else self.items(node["items"])
-                )
-                is_named = "names" in node and hasattr(cls, "_fields")
-                value = (
-                    named_tuple(cls, dict(zip(node["names"], parts, strict=True)))
-                    if is_named
-                    else shape.make(cls, parts)
-                )
-                if "fields" not in node:
-                    return value
-            else:
-                value = blank(cls)
-            made.append(keep(value))
-            self.fill(lambda: fill(value, node))
+            value = self._made(cls, shape.make, node) if shape and shape.make else create()
+            if "fields" in node or not (shape and shape.make):
+                made.append(keep(value))
+                self.fill(fill, value, node)
             return value
 
         return read
+
+    def _made(self, cls: type, make: Callable[..., Any], node: Node) -> Any:
+        parts = list(map(self.settled, node["items"])) if cls is frozenset else self.items(node["items"])
+        if "names" in node and hasattr(cls, "_fields"):
+            return named_tuple(cls, dict(zip(node["names"], parts, strict=True)))
+        return make(cls, parts)
+
+    def _fill_items(self, shape: Shape, value: Any, parts: list[Any]) -> None:
+        keys = (
+            parts[len(parts) % 2 :: 2] if isinstance(value, dict) else parts if isinstance(value, set) else ()
+        )
+        if shape.fill and ATOMS.issuperset(map(type, keys)):
+            shape.fill(value, parts)
+        elif shape.fill:
+            self._last.append(partial(shape.fill, value, parts))
 
     def _member(self, cls: Any, node: Node, keep: Keep) -> Any:
         name = self._renamed.get(node["member"], node["member"])

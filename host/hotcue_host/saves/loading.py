@@ -184,7 +184,7 @@ class Loading:
 
     def _commit(self, events: list[Any], commits: list[Callable[[], object]]) -> None:
         runtime, save, clock = self._runtime, self._save, self._runtime.clock
-        runtime.replace_all(self._attachments.handles, self._attachments.refs)
+        runtime.replace_all(self._attachments.handles, self._attachments.in_turn(), self._attachments.refs)
         runtime.dormant = {record.owner: None for _, record in self._kept.handles}
         for name in save.clock.__struct_fields__:
             setattr(clock, name, getattr(save.clock, name))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum, Flag
 from functools import partial, reduce
@@ -32,7 +33,7 @@ def _rebuilt(journal: Journal, value: Any, new: type) -> Any:
     if before.shape and before.shape is after.shape and before.shape.make:
         twin = before.shape.make(new, before.shape.parts(value))
     else:
-        twin = blank(new)
+        twin = blank(new)()
         if before.shape and before.shape is after.shape and before.shape.fill:
             before.shape.fill(twin, before.shape.parts(value))
     for name, item in before.fields(value).items():
@@ -42,10 +43,10 @@ def _rebuilt(journal: Journal, value: Any, new: type) -> Any:
     return twin
 
 
-def blank(cls: Any) -> Any:
-    """An empty object, made by its builtin base so that none of its own code runs."""
+def blank(cls: Any) -> Callable[[], Any]:
+    """Makes empty objects, through their builtin base so that none of their own code runs."""
     base = next(base for base in cls.__mro__ if type(vars(base).get("__new__")) is BuiltinFunctionType)
-    return base.__new__(cls, *[int] * (base is partial))
+    return partial(base.__new__, cls, *[int] * (base is partial))
 
 
 def named_tuple(new: Any, old: dict[str, Any]) -> Any:
