@@ -137,7 +137,7 @@ def with_panda(actors: list[Actor], nap: int) -> Frame:
 
     def sleeper(actor: Actor, task: Any) -> int:
         actor.wakes += 1
-        task.set_delay(nap - 0.5)
+        task.set_delay(nap - 1)  # It runs in the frame after the one that wakes it.
         return again
 
     def frame() -> None:
@@ -151,8 +151,10 @@ def with_panda(actors: list[Actor], nap: int) -> Frame:
         task = PythonTask(each_frame if nap == 1 else sleeper, "script")
         task.set_args((actor,), nap > 1)
         if nap > 1:
-            task.set_delay(0.5 + number % nap)
+            task.set_delay(1 + number % nap)
         manager.add(task)
+    if nap > 1:
+        frame()
     return frame
 
 

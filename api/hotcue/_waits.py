@@ -46,22 +46,17 @@ class Action(Request[T]):
         """Tidy up: the script that awaited this has ended early."""
 
 
-class Yield(tuple):  # type: ignore[type-arg]
-    """Yields its one item with no Python frame, so that a sleeping script is small."""
+class Yield(list):  # type: ignore[type-arg]
+    """Yields its one item, by the quickest way there is: no Python frame, and no slot wrapper."""
 
     __slots__ = ()
-    __await__: Any = tuple.__iter__
+    __await__: Any = list.__reversed__
 
 
 NEXT_FRAME = Ellipsis
-
-
-class NextFrame(Yield):
-    __slots__ = ()
-    __await__: Any = staticmethod((NEXT_FRAME,).__iter__)  # Bound already, which is a quarter quicker.
-
-
-_NEXT_FRAME = NextFrame((NEXT_FRAME,))
+_NEXT_FRAME = Yield([NEXT_FRAME])
+# Only a memo: a wait has no state, and making one costs more than waking a script does.
+_sleeps: dict[float, Yield] = {}
 
 
 def next_frame() -> Awaitable[None]:
@@ -71,11 +66,15 @@ def next_frame() -> Awaitable[None]:
 
 def wait(seconds: float) -> Awaitable[None]:
     """Wait for `seconds` of game time. Waits in a row add up exactly, whatever the frame rate."""
-    if seconds > 0.0:
-        return Yield((float(seconds),))
-    if seconds <= 0.0:
-        return _NEXT_FRAME
-    raise ValueError(f"cannot wait for {seconds} seconds")
+    return _sleeps.get(seconds) or _sleep(seconds)
+
+
+def _sleep(seconds: float) -> Yield:
+    if not (seconds > 0.0 or seconds <= 0.0):
+        raise ValueError(f"cannot wait for {seconds} seconds")
+    if len(_sleeps) >= 1000:
+        _sleeps.clear()
+    return _sleeps.setdefault(seconds, Yield([float(seconds)]) if seconds > 0.0 else _NEXT_FRAME)
 
 
 class WaitFor(Request["Event | None"]):

@@ -56,10 +56,9 @@ class Lowering:
             return self.attempt(step, self.block(node.body))
         if step.pauses and isinstance(node, ast.AugAssign):
             return self._augmented(step, at)
-        if at or step.pauses not in (
-            [],
-            [getattr(node, "value", None)],
-        ):  # Else nothing comes before the pause.
+        value = getattr(node, "value", None)
+        is_one_await = step.pauses == [value] and isinstance(value, ast.Await)  # It needs no rewriting.
+        if at or (step.pauses and not is_one_await):
             node = Spilling(step, at, self.kept).rewrite(node)
         if isinstance(node, ast.Return | ast.Break | ast.Continue):
             return self._jump(step, node)

@@ -30,6 +30,13 @@ class Spilling:
         self._uses: Counter[str] = Counter()
 
     def rewrite(self, node: Any) -> Any:
+        new = self._rewrite(node)
+        if isinstance(node, ast.YieldFrom) and isinstance(new, ast.YieldFrom):
+            # From 3.15, Python goes through a list with no iterator, and its place could not be read.
+            return changed(new, value=At(node).call("@delegate", new.value))
+        return new
+
+    def _rewrite(self, node: Any) -> Any:
         if self.at and node is self.at:
             for operand in operands(node):
                 self.rewrite(operand)  # Only so that later hidden locals get the same names.

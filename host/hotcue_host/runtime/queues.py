@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Callable
 from heapq import heappop, heappush
 from operator import attrgetter
@@ -100,12 +101,13 @@ class Queues:
         now += SLACK
         current = int(now * SLICES_A_SECOND)
         due: list[Script] = []
-        while self._slices and self._slices[0] < current:
+        while self._slices and self._slices[0] <= current:
             due += self.buckets.pop(heappop(self._slices))
-        if bucket := self.buckets.get(current):
-            due += [script for script in bucket if script.due <= now]
-            self.buckets[current] = {script: None for script in bucket if script.due > now}
         due.sort(key=_by_due)
+        if due and due[-1].due > now:
+            cut = bisect(due, now, key=_by_due)
+            self.bucket(current).update(dict.fromkeys(due[cut:]))
+            del due[cut:]
         return due
 
 

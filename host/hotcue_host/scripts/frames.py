@@ -9,7 +9,7 @@ from itertools import islice
 from types import CellType, CodeType, CoroutineType, FrameType, GeneratorType
 from typing import Any
 
-from hotcue._waits import Request
+from hotcue._waits import Request, next_frame
 
 from ..code.loader import Loader
 from ..code.routine import BEFORE, Place, Routine, Step, covers
@@ -18,6 +18,7 @@ from ..code.spilling import Unresumable
 from .support import Handover, pending
 
 _PLAIN_WAITS = (Request.__await__.__code__, pending.__code__)
+_YIELDING = type(next_frame().__await__())
 _UNMOVABLE = {"AsyncFor": "an async for", "TryStar": "a try with except*"}
 
 
@@ -65,7 +66,7 @@ def is_plain_wait(routine: Any) -> bool:
     awaited = awaited_by(routine)
     if type(awaited) is GeneratorType:
         return awaited.gi_code in _PLAIN_WAITS
-    return awaited is None or (type(routine) is CoroutineType and type(awaited) is type(iter(())))
+    return awaited is None or (type(routine) is CoroutineType and type(awaited) is _YIELDING)
 
 
 def has_begun(routine: Any) -> bool:

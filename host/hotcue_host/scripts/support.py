@@ -39,6 +39,7 @@ class Support:
     def builtins(self) -> dict[str, Any]:
         return {
             "@again": lambda iterator: chain((None,), iterator),
+            "@delegate": lambda value: value if type(value) is CoroutineType else iter(value),
             "@discard": _discard,
             "@dropped": lambda: BaseException if self.dropping else _Unfit,
             "@enumerate": enumerate,
