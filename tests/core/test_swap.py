@@ -77,10 +77,10 @@ class TestFields:
         guard = rig.start(
             "class Guard:\n    def __init__(self): self.bag = dict(gold=«0|1», keys=«0|2, gems=3»)"
         ).instance
-        bag = guard.bag
-        bag["gold"] = 9
-        assert rig.swap().bag is bag
-        assert bag == {"gold": 9, "keys": 2, "gems": 3}
+        guard.bag["gold"] = 9
+        other = rig.host.attach(2, "guard").instance
+        other.bag = the_games = {"gold": 9, "keys": 0}
+        assert (rig.swap().bag, the_games) == ({"gold": 9, "keys": 2, "gems": 3}, {"gold": 9, "keys": 0})
 
     def test_a_field_moves_to_the_class_or_becomes_a_property(self, rig):
         rig.start("""

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ast
+import dis
 import gc
-import re
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
@@ -16,13 +16,13 @@ from ..mods import Mod
 from ..state.fingerprint import OPAQUE, Fingerprint, digest, fingerprint
 from ..state.image import Image, class_fields
 from ..state.shapes import ATOMS, Layouts
-from .source import Source
+from .effects import callees, is_chance
+from .source import Source, nested_codes
 from .syntax import Function, assignments, names_read, spell
 
 MODULE = ""
 # A larger table is merged as a whole.
 _MOST_MEMBERS = 1000
-_CHANCE = re.compile(r"\b(random|secrets|uuid\d?|urandom|time|now|randint|uniform|choice|default_rng)\b")
 
 
 @dataclass(slots=True)
@@ -68,6 +68,8 @@ class Unit:
     marks: set[tuple[str, str]] = field(default_factory=set)
     # Earlier versions that a script or a callback still runs.
     lingering: list[Source] = field(default_factory=list)
+    # Earlier classes that a rollback has left in use, for the next edit to take up.
+    former: list[tuple[str, type]] = field(default_factory=list)
     # For saves: the fields that each class's constructor sets.
     constructors: dict[type, dict[str, str]] = field(default_factory=dict)
 
@@ -94,14 +96,24 @@ class Unit:
         if is_definition(value, layouts):
             return Default(value, None, inner=member_prints(value, layouts))
         default = Default(value, fingerprint(value, layouts), inner=member_prints(value, layouts))
-        if isinstance(origin, ast.Call | ast.BinOp):
-            default.by_chance = _CHANCE.search(re.sub(r"'[^']*'|\.", " ", spell(origin))) is not None
+        called = list(callees(origin, vars(self.module), layouts))
+        default.by_chance = any(is_chance(callee, layouts) for callee in called)
         if default.by_chance or needs_recipe(value, default.print, layouts):
-            default.recipe = recipe(origin, vars(self.module))
+            default.recipe = recipe(
+                origin, vars(self.module), [each for each in called if layouts.is_mod_class(each)]
+            )
         return default
 
     def holder(self, scope: str) -> Any:
         return self.module if scope == MODULE else self.classes[scope]
+
+    def rewind(self) -> None:
+        """Put its containers and objects back as the module made them."""
+        for scope, defaults in self.defaults.items():
+            for name, default in defaults.items():
+                if default.pristine:
+                    default.pristine.restore()
+                    setattr(self.holder(scope), name, default.original)
 
     def is_set(self, scope: str, name: str, value: Any, layouts: Layouts) -> bool:
         """Whether play has given this variable its value."""
@@ -192,9 +204,29 @@ def needs_recipe(value: Any, print: Fingerprint, layouts: Layouts) -> bool:
     return str(print).startswith(OPAQUE) or not (type(value) in ATOMS or layout.open or layout.shape)
 
 
-def recipe(expression: ast.AST, namespace: dict[str, Any]) -> str:
-    constants = {name: namespace[name] for name in sorted(names_read(expression)) if name in namespace}
-    return digest(spell(expression) + repr([item for item in constants.items() if type(item[1]) in ATOMS]))
+def recipe(expression: ast.AST, namespace: dict[str, Any], called: Iterable[Any] = ()) -> str:
+    """Changes with the expression, with the functions that it calls, and with the constants that they name."""
+    functions = [each for each in called if type(each) is types.FunctionType]
+    read = [
+        (names_read(expression), namespace),
+        *((each.__code__.co_names, each.__globals__) for each in functions),
+    ]
+    constants = [
+        (name, scope[name])
+        for names, scope in read
+        for name in sorted(names)
+        if type(scope.get(name, scope)) in ATOMS
+    ]
+    texts = sorted(map(_gist, functions))
+    return digest(f"{spell(expression)}{constants}{texts}")
+
+
+def _gist(function: types.FunctionType) -> str:
+    """Its names and literals, which unlike its bytecode are the same in every Python."""
+    steps = (step for code in nested_codes(function.__code__) for step in dis.get_instructions(code))
+    words = {repr(step.argval) for step in steps if "CONST" in step.opname or "SMALL_INT" in step.opname}
+    literals = sorted(word for word in words if word[0] in "-'\"0123456789")
+    return f"{sorted({name for code in nested_codes(function.__code__) for name in code.co_names})}{literals}"
 
 
 def _classes_in(namespace: Any, module: str, prefix: str) -> Iterator[tuple[str, type]]:

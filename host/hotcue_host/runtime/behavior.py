@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from operator import length_hint
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,7 @@ class CallList:
         self.handles: list[Any] = []
         self.index: dict[Handle, int] = {}
         self.takes_argument = True
+        self.rest: Iterator[Any] = iter(())
 
     def add(self, handle: Handle) -> None:
         self.index[handle] = len(self.calls)
@@ -44,8 +45,11 @@ class CallList:
             self.handles = list(self.index)
             self.index = {handle: position for position, handle in enumerate(self.handles)}
 
+    def has_yet_to_call(self, handle: Handle) -> bool:
+        return self.index.get(handle, -1) >= len(self.calls) - length_hint(self.rest)
+
     def call_all(self, argument: object, fail: Callable[[Handle, BaseException], object]) -> None:
-        calls = iter(self.calls)
+        calls = self.rest = iter(self.calls)
         while True:
             try:
                 if self.takes_argument:

@@ -55,6 +55,9 @@ class Events:
         self._batch: list[Any] = []
         self._rest: Iterator[Any] = iter(())
         self._senders: list[Any] = []
+        # Of the broadcast that is under way.
+        self._lists: list[CallList] = []
+        self._later_lists: Iterator[CallList] = iter(())
         # For detaching: the places of each owner's events in the batch and then the queue.
         self._places: dict[Ref | None, list[int]] = {}
         self._indexed = 0
@@ -182,10 +185,20 @@ class Events:
                 self.listeners.clear()
             found = (behavior.hears.get(key) for behavior in runtime.ordered for key in (event.name, None))
             lists = self.listeners[event.name] = [calls for calls in found if calls]
-        for calls in lists:
+        self._lists, self._later_lists = lists, iter(lists)
+        for calls in self._later_lists:
             runtime.meter.charge(calls.behavior)
             calls.call_all(event, runtime.fail)
         return runtime.meter.charging
+
+    def _is_still_due(self, handle: Handle, place: int) -> bool:
+        """Whether the event that is being delivered has yet to reach `handle`."""
+        ref, current = self._batch[place], self._runtime.meter.charging
+        if ref is None:
+            now, *later = self._lists[-1 - length_hint(self._later_lists) :]
+            return now.has_yet_to_call(handle) or any(handle in calls.index for calls in later)
+        behaviors = [each.behavior for each in ref._handles]
+        return current in behaviors and handle in ref._handles[behaviors.index(current) + 1 :]
 
     def undelivered(self, handle: Handle) -> list[Event]:
         """What has been sent that `handle` would have heard."""
@@ -200,5 +213,6 @@ class Events:
             self._places.setdefault(getitem(*item(place)), []).append(place)
         self._indexed = size + len(self.queue)
         places = merge(self._places.get(handle.ref, ()), self._places.get(None, ()))
-        events = (_event_at(*item(place)) for place in places if place >= delivered)
+        first = delivered - 3 * (delivered > 0 and self._is_still_due(handle, delivered - 3))
+        events = (_event_at(*item(place)) for place in places if place >= first)
         return [event for event in events if handle.listens is None or event.name in handle.listens]

@@ -55,6 +55,7 @@ class Layer:
     """One instance. A handle has more than one where wrappers stand around a behavior."""
 
     __slots__ = (
+        "begun",
         "beneath",
         "blueprint",
         "form",
@@ -75,6 +76,8 @@ class Layer:
         self.marks: frozenset[str] = NOTHING
         self.past: Past | None = None
         self.script: Script | None = None
+        # What each line that an edit added to Initialize has started.
+        self.begun: dict[str, list[Script]] | None = None
 
     def create(self) -> None:
         self.instance: Any = self.blueprint.factory(self.inner) if self.inner else self.blueprint.factory()

@@ -205,4 +205,4 @@ def _declared(record: CodeRecord, unsaved: Any) -> Declared:
         name: variables.default_from(each) for name, each in record.fields.items() if name not in unsaved
     }
     assigned = {name: text for name, text in record.assigned.items() if name not in unsaved}
-    return Declared(fields, record.lines, record.starts, assigned, dict(record.shared))
+    return Declared(fields, record.lines, record.starts, assigned, record.launches, dict(record.shared))

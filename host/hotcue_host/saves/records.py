@@ -29,6 +29,7 @@ class DefaultRecord(Record):
     recipe: str = ""
     by_chance: bool = False
     inner: dict[str, Print] = {}
+    own: bool = True
 
 
 class CodeRecord(Record):
@@ -40,6 +41,7 @@ class CodeRecord(Record):
     lines: list[str] = []
     starts: list[str] = []
     assigned: dict[str, str] = {}
+    launches: list[str] = []
     shared: dict[str, Print] = {}
     # Its other classes, each with the fields that its constructor set.
     classes: dict[str, dict[str, str]] = {}

@@ -18,11 +18,11 @@ Scopes = dict[str, dict[str, VariableRecord]]
 
 
 def default_record(default: Default) -> DefaultRecord:
-    return DefaultRecord(default.print, default.recipe, default.by_chance, default.inner)
+    return DefaultRecord(default.print, default.recipe, default.by_chance, default.inner, default.own)
 
 
 def default_from(record: DefaultRecord) -> Default:
-    return Default(None, record.print, recipe=record.recipe, by_chance=record.by_chance, inner=record.inner)
+    return Default(None, record.print, record.own, record.recipe, record.by_chance, record.inner)
 
 
 def _variables(unit: Unit, layouts: Any) -> Iterator[tuple[str, str, Any, Default | None, bool]]:
@@ -116,7 +116,8 @@ def read(decoder: Decoder, merging: Merging, saved: dict[str, Scopes]) -> dict[s
                     )
                     is_edited = bool(was and default and was.differs(default))
                     if record.is_set and not (is_edited and was and was.by_chance) and name[:2] != "__":
-                        journal.put(holder, name, merging.keep(record.value, was, default))
+                        journal.put(holder, name, record.value)
+                        merging.keep(record.value, was, default)
                         journal.set(unit, "marks", unit.marks | {(now, name)})
                     elif is_edited:
                         merging.renewed[name] = None

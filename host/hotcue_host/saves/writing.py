@@ -127,6 +127,7 @@ class Writing:
             declared.lines,
             declared.starts,
             declared.assigned,
+            declared.launches,
             {
                 n: v
                 for n, v in declared.shared.items()

@@ -8,6 +8,7 @@ import types
 from collections.abc import Iterable, Iterator
 from functools import partial
 from operator import is_
+from random import Random
 from typing import Any
 
 from .shapes import ATOMS, MISSING, Layouts
@@ -69,18 +70,35 @@ class Image:
         self._layouts = layouts
         self._records = list(reachable(roots, layouts))
         values = [value for value, _, _ in self._records]
-        self._counters = {
-            id(value): (value, repr(value), count_arguments(value)) for value in values if _counts(value)
-        }
+        self._counters = [
+            (value, count_arguments(value)) for value in values if type(value) is itertools.count
+        ]
         self._vectors = [(value, value.copy()) for value in values if _is_vector(type(value))]
+        generators = (value.bit_generator for value in values if hasattr(type(value), "bit_generator"))
+        self._generators = [(bits, bits.state) for bits in generators]
+
+    def drew_lots(self) -> bool:
+        """Whether a random generator has been used."""
+        used = (any(self._repairs(*record)) for record in self._records if isinstance(record[0], Random))
+        return any(used) or any(repr(bits.state) != repr(state) for bits, state in self._generators)
+
+    def _rewound(self) -> dict[int, Any]:
+        """An iterator cannot be wound back, so its holders get a new one."""
+        twins = {
+            id(each): itertools.count(*was) for each, was in self._counters if count_arguments(each) != was
+        }
+        for value, parts, _ in reversed(self._records):  # What an iterator wraps was met after it.
+            shape = self._layouts[type(value)].shape
+            if shape and shape.make and hasattr(value, "__next__"):
+                parts = [twins.get(id(part), part) for part in parts]
+                if not _same(shape.parts(value), parts):
+                    twins[id(value)] = shape.make(type(value), parts)
+        return twins
 
     def restore(self) -> None:
-        # A counter cannot be wound back, so its holders get a new one.
-        twins = {
-            key: itertools.count(*arguments)
-            for key, (counter, text, arguments) in self._counters.items()
-            if repr(counter) != text
-        }
+        twins = self._rewound()
+        for bits, state in self._generators:
+            bits.state = state
         for value, parts, fields in self._records:
             if twins:
                 parts = [twins.get(id(part), part) for part in parts]
@@ -99,7 +117,7 @@ class Image:
         layout = self._layouts[type(value)]
         if layout.shape and layout.shape.fill:
             now = layout.shape.parts(value)
-            if len(now) != len(parts) or not all(map(is_, now, parts)):
+            if not _same(now, parts):
                 yield partial(layout.shape.fill, value, parts)
         if layout.open:
             current, put = layout.fields(value), layout.put
@@ -114,8 +132,17 @@ class Image:
                 yield partial(put, value, name, fields.get(name, MISSING))
 
 
-def _counts(value: object) -> bool:
-    return type(value) is itertools.count
+def _same(now: list[Any], before: list[Any]) -> bool:
+    if len(now) != len(before):
+        return False
+    return all(map(is_, now, before)) or all(map(_same_part, now, before))
+
+
+def _same_part(now: Any, before: Any) -> bool:
+    """Some parts are made anew each time that they are asked for."""
+    if type(now) is tuple is type(before):
+        return _same(list(now), list(before))
+    return now is before or (type(now) is type(before) and type(now) in ATOMS and now == before)
 
 
 def _is_vector(cls: type) -> bool:

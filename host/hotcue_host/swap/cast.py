@@ -6,13 +6,14 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from operator import attrgetter
+from types import FunctionType
 from typing import Any
 
 from ..code.blueprint import Blueprint, Form
 from ..runtime.behavior import Behavior
 from ..runtime.handle import NEW, STARTED, Handle, Layer
 from ..runtime.runtime import Runtime
-from ..state.image import Image
+from ..state.image import Image, reachable
 from . import classes
 from .declared import Declarations, Declared, Version
 from .instances import Upgrade
@@ -65,7 +66,13 @@ class Merges:
         for upgrade in self._upgrades:
             upgrade.finish()
 
+    def drop_unused(self, holds_removed: Callable[[Any], bool]) -> None:
+        for upgrade, layer, _, _ in self._merged:
+            upgrade.drop_unused(layer, holds_removed)
+
     def run_new_lines(self) -> None:
+        for script in (script for upgrade in self._upgrades for script in upgrade.to_cancel):
+            script.cancel()
         for layer, run in self._to_run:
             self._runtime.guard(layer.handle, run)
 
@@ -199,6 +206,11 @@ class Cast:
 
     def migrate(self, rehoming: Rehoming, modules: list[Any]) -> None:
         self._merges.migrate(rehoming, lambda: [*modules, *self.state()])
+        if rehoming.met_doomed:
+            removed = {key for key, value in rehoming.doomed.items() if type(value) is not FunctionType}
+            self._merges.drop_unused(
+                lambda held: any(id(each) in removed for each, _, _ in reachable([held], rehoming.layouts))
+            )
 
     def commit(self, rehoming: Rehoming) -> None:
         runtime = self._runtime

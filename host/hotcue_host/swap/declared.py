@@ -12,8 +12,8 @@ from types import CoroutineType, GeneratorType
 from typing import Any
 
 from ..code.blueprint import Blueprint
-from ..code.loader import Loader
-from ..code.source import Source
+from ..code.effects import Purity
+from ..code.source import Source, statements
 from ..code.units import Default, is_definition, member_prints, needs_recipe, recipe
 from ..runtime.handle import Inner, Layer
 from ..runtime.runtime import Runtime
@@ -21,7 +21,7 @@ from ..scripts.frames import frame_of
 from ..state.fingerprint import digest, fingerprint
 from ..state.image import Image
 from ..state.shapes import ATOMS, MISSING, Layouts
-from .setup import Statement, evaluator, statements_of
+from .setup import Statement, evaluator, launch, statements_of
 
 # Enough tries that a random choice between two values is all but sure to show.
 _TRIES = 24
@@ -34,6 +34,8 @@ class Declared:
     lines: list[str] = field(default_factory=list)
     starts: list[str] = field(default_factory=list)
     assigned: dict[str, str] = field(default_factory=dict)
+    # What is started anywhere in its code.
+    launches: list[str] = field(default_factory=list)
     # The variables of its class, for Migrate.
     shared: dict[str, Any] = field(default_factory=dict)
 
@@ -41,15 +43,24 @@ class Declared:
 class _Analysis:
     """What the source of one class's Initialize shows."""
 
-    def __init__(self, loader: Loader, cls: type) -> None:
+    def __init__(self, blueprint: Blueprint, cls: type) -> None:
+        loader = blueprint.loader
+        purity = Purity(loader.source_of, loader.layouts())
         self.statements = statements_of(loader, cls, "Initialize", takes_api=True)
+        sources = {each.scope.source: each.scope.api for each in self.statements}
+        self.launches = [
+            name
+            for source, api in sources.items()
+            for node in statements(source.tree.body)
+            if (name := launch(node, api))
+        ]
         assigns = [name for statement in self.statements for name in statement.assigns]
         self.assigned = {name: each.value_text for each in self.statements for name in each.assigns}
         self.computed = {statement.plain[0] for statement in self.statements if statement.plain}
         self.constants = {
             statement.plain[0]: evaluator(statement)
             for statement in self.statements
-            if statement.plain and assigns.count(statement.plain[0]) == 1 and statement.is_constant(loader)
+            if statement.plain and assigns.count(statement.plain[0]) == 1 and statement.is_constant(purity)
         }
 
 
@@ -57,27 +68,24 @@ class Version:
     """A behavior's loaded code, as a probe of it shows it."""
 
     def __init__(self, declarations: Declarations, blueprint: Blueprint) -> None:
-        self.blueprint, loader = blueprint, blueprint.loader
+        self.declarations, self.blueprint, loader = declarations, blueprint, blueprint.loader
         layouts = loader.layouts()
         with declarations.leaving_no_trace(blueprint) as used_chance:
-            self.probe = _create(blueprint)
+            self.probe = declarations.create(blueprint)
             self.form, self.cls = blueprint.form(self.probe), type(self.probe)
             if self.cls not in blueprint.analyses or "<locals>" in self.cls.__qualname__:
-                blueprint.analyses = {self.cls: _Analysis(loader, self.cls)}
+                blueprint.analyses = {self.cls: _Analysis(blueprint, self.cls)}
             analysis = blueprint.analyses[self.cls]
             self.statements: list[Statement] = analysis.statements
             self.constants: dict[str, Any] = dict(analysis.constants)
             values = self._values(self.probe, layouts)
             fields = {name: self._default(name, value, layouts) for name, value in values.items()}
-            probes = [self.probe]
             for attempt in range(_TRIES):
                 if attempt == 1 and not used_chance():
                     break
-                probes.append(other := _create(blueprint))
-                for name, value in self._values(other, layouts).items():
-                    if name in fields and fingerprint(value, layouts, other) != fields[name].print:
-                        fields[name].by_chance, fields[name].recipe = True, ""
-            declarations.discard(probes)
+                self._compare(fields, other := declarations.create(blueprint), layouts)
+                declarations.discard(other)
+            declarations.discard(self.probe)
         for name in (analysis.computed - self.constants.keys()) & fields.keys():
             fields[name].by_chance, fields[name].recipe = True, ""  # CreateInstance gave only a placeholder.
         self.declared = Declared(
@@ -85,8 +93,16 @@ class Version:
             [statement.text for statement in self.statements],
             [statement.text for statement in self.statements if statement.starts],
             analysis.assigned,
+            analysis.launches,
             self._class_variables(layouts),
         )
+
+    def _compare(self, fields: dict[str, Default], other: Any, layouts: Layouts) -> None:
+        for name, value in self._values(other, layouts).items():
+            if default := fields.get(name):
+                default.own = value is not default.value
+                if fingerprint(value, layouts, other) != default.print:
+                    default.by_chance, default.recipe = True, ""
 
     def _values(self, probe: Any, layouts: Layouts) -> dict[str, Any]:
         values = dict(own_fields(probe, layouts))
@@ -164,19 +180,28 @@ class Declarations:
 
     def class_of(self, blueprint: Blueprint) -> type:
         with self.leaving_no_trace(blueprint):
-            return type(_create(blueprint))
+            cls = type(probe := self.create(blueprint))
+            self.discard(probe)
+        return cls
 
-    def discard(self, probes: list[Any]) -> None:
-        """End the generators and coroutines that they made for themselves."""
-        layouts = self._loader.layouts()
-        for probe in probes:
-            routines = [
-                v for v in own_fields(probe, layouts).values() if type(v) in (GeneratorType, CoroutineType)
-            ]
-            frames = [(routine, frame_of(routine)) for routine in routines]
-            self._support.drop(
-                r for r, frame in frames if frame and any(v is probe for v in frame.f_locals.values())
-            )
+    def create(self, blueprint: Blueprint, inner: Inner | None = None) -> Any:
+        """For use inside `leaving_no_trace`."""
+        arguments = [inner or Inner.around_nothing()] * blueprint.wraps
+        try:
+            return blueprint.factory(*arguments)
+        except (LookupError, StopIteration):  # Play may have used up a pool that it draws from.
+            for package in self._loader.in_use([blueprint]):
+                for unit in package.units.values():
+                    unit.rewind()
+            return blueprint.factory(*arguments)
+
+    def discard(self, probe: Any) -> None:
+        """End the generators and coroutines that it made for itself, and let it die unnoticed."""
+        for value in own_fields(probe, self._loader.layouts()).values():
+            frame = frame_of(value) if type(value) in (GeneratorType, CoroutineType) else None
+            if frame and any(held is probe for held in frame.f_locals.values()):
+                self._support.drop([value])
+        silence(probe)
 
     @contextmanager
     def leaving_no_trace(self, *blueprints: Blueprint) -> Iterator[Any]:
@@ -189,7 +214,7 @@ class Declarations:
             yield (
                 lambda: (
                     random.getstate() != state
-                    or image.changed()
+                    or image.drew_lots()
                     or bool(numpy and _moved(numpy, numpy_state))
                 )
             )
@@ -208,7 +233,7 @@ class Declarations:
 
         def fresh() -> Any:
             with self.leaving_no_trace(layer.blueprint):
-                return _create(layer.blueprint)
+                return silence(self.create(layer.blueprint))
 
         if name in version.declared.fields:
             value = version.default_of(name, fresh, layouts)
@@ -236,8 +261,17 @@ def _equals(value: Any, plain: Any) -> bool:
         return False
 
 
-def _create(blueprint: Blueprint) -> Any:
-    return blueprint.factory(Inner.around_nothing()) if blueprint.wraps else blueprint.factory()
+def silence(probe: Any) -> Any:
+    cls = type(probe)
+    if hasattr(cls, "__del__"):
+        quiet = {
+            "__slots__": (),
+            "__module__": cls.__module__,
+            "__qualname__": cls.__qualname__,
+            "__del__": lambda self: None,
+        }
+        object.__setattr__(probe, "__class__", type.__new__(type(cls), cls.__name__, (cls,), quiet))
+    return probe
 
 
 def _moved(numpy: Any, state: Any) -> bool:

@@ -6,7 +6,7 @@ import gc
 import inspect
 from collections.abc import Callable, Collection, Iterable
 from enum import Enum
-from functools import cache
+from functools import cache, cached_property
 from itertools import compress, groupby
 from operator import attrgetter
 from types import CoroutineType, FunctionType, GeneratorType, MethodType
@@ -16,6 +16,7 @@ from ..code.spilling import Unresumable
 from ..errors import HotcueError
 from ..runtime.runtime import Runtime
 from ..state.image import reachable
+from ..state.shapes import MISSING
 from . import classes, functions
 from .helpers import Gain, declared_fields
 from .merging import Merging
@@ -77,10 +78,17 @@ class Heap:
                 for value, twin in zip(values, twins, strict=True):
                     rehoming.alias(value, twin)
             self.objects += twins
+            self._forget_cached(old, twins)
             if helpers := [twin for value, twin in zip(values, twins, strict=True) if id(value) not in skip]:
                 self._gains.append((Gain(loader, new, declared_fields(loader, old)), helpers))
             if self._exclusive:
                 classes.redirect(self._journal, old, new, lineage)
+
+    def _forget_cached(self, old: type, values: list[Any]) -> None:
+        for name, member in (entry for base in old.__mro__[:-1] for entry in vars(base).items()):
+            if isinstance(member, cached_property) and self._pairing.is_edited(member.func.__code__):
+                for value in values:
+                    self._journal.put(value, name, MISSING)
 
     def _move_members(self, old: Any, new: Any, members: list[Any]) -> None:
         successors = [
@@ -151,18 +159,23 @@ class Heap:
         codes = dict(zip(map(id, keys), keys, strict=True))
         return {id(each): each for each in compress(routines, map(is_outdated, map(id, keys)))}
 
-    def check(self, roots: list[Any], strand: Callable[..., None]) -> None:
-        """After Migrate: refuse what cannot be moved, and tell of functions that keep their old code."""
+    def check(self, roots: list[Any], strand: Callable[..., None], refuse: bool) -> None:
+        """After Migrate: refuse what cannot be moved, and tell of functions that keep their old code.
+
+        A rollback cannot be refused, so what it cannot move waits for the next edit.
+        """
         doomed, lacking = self._rehoming.doomed, [entry for entry in self._gains if entry[0].lacking]
         held = {id(method.__func__) for method in self._by_kind[MethodType]} if self._orphans else set()
         if self._rehoming.met_doomed or lacking:
             live = {id(value) for value, _, _ in reachable(roots, self._merging.layouts)}
             held |= live
-            for gain, values in lacking:
+            for gain, values in lacking if refuse else ():
                 for value in (value for value in values if id(value) in live):
                     gain.check(self._journal, value)
             for key in live & doomed.keys() - self._orphans.keys():
-                raise self._in_use(doomed[key])
+                if refuse:
+                    raise self._in_use(doomed[key])
+                self._pairing.keep_class(doomed[key] if isinstance(doomed[key], type) else type(doomed[key]))
         for key, (function, reason) in self._orphans.items():
             is_closure = "<locals>" in function.__code__.co_qualname
             if key in held or (is_closure and key not in self._pairing.definitions(self._merging.layouts)):

@@ -10,7 +10,7 @@ from ..code.loader import Loader
 from ..errors import HotcueError
 from ..state.shapes import MISSING
 from .journal import Journal
-from .setup import Statement, runner, statements_of
+from .setup import Statement, renames, runner, statements_of
 
 
 def _constructor(loader: Loader, cls: type) -> list[Statement]:
@@ -33,10 +33,7 @@ class Gain:
 
     def __init__(self, loader: Loader, cls: type, before: dict[str, str]) -> None:
         after = declared_fields(loader, cls)
-        went = {text: name for name, text in before.items() if text and name not in after}
-        self._renames = {
-            went.pop(text): name for name, text in after.items() if name not in before and text in went
-        }
+        self._renames = renames(before, after)
         self.added = [name for name in after if name not in before]
         self._defaults: dict[str, Callable[[], Any]] = {}
         self._steps: list[tuple[Collection[str], Any]] = []
@@ -53,11 +50,11 @@ class Gain:
                 self.lacking[item.name] = HotcueError(cause, *loader.place_of(cls) or ())
         statements = _constructor(loader, cls) if self.added else []
         for index, statement in enumerate(statements):
-            if statement.only_fills(self.added):
+            if part := statement.filling(self.added):
                 try:
-                    self._steps.append((statement.assigns, runner(statement, statements[:index], ())))
+                    self._steps.append((part.assigns, runner(part, statements[:index], ())))
                 except HotcueError as error:
-                    self.lacking |= dict.fromkeys(statement.assigns, error)
+                    self.lacking |= dict.fromkeys(part.assigns, error)
 
     def apply(self, journal: Journal, value: Any) -> None:
         layout = journal.layouts[type(value)]

@@ -2,85 +2,69 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 from functools import cache
+from sys import getrefcount
 from types import FunctionType, MappingProxyType
 from typing import Any
 
 from ..code.units import Default, cells_of
 from ..runtime.handle import STARTED, Layer, Past
-from ..scripts.matching import align
+from ..runtime.script import Script
 from ..state.image import class_fields
 from ..state.shapes import ATOMS, MISSING
-from .declared import Declared, Version, own_fields
+from .declared import Declared, Version, own_fields, silence
 from .merging import Merging
+from .new_lines import NewLines
 from .report import SwapReport
-from .setup import Statement, runner
+from .setup import Statement, renames
 
 
 class Upgrade:
     def __init__(self, old: Declared, version: Version, merging: Merging, report: SwapReport) -> None:
         self.old, self.new, self.version = old, version.declared, version
-        self._merging, self._journal, self._layouts, self._report = (
-            merging,
-            merging.journal,
-            merging.layouts,
-            report,
+        self._merging, self._report = merging, report
+        self._journal, self._layouts, new = merging.journal, merging.layouts, self.new
+        before, after = (
+            dict.fromkeys(old.fields, "") | old.assigned,
+            dict.fromkeys(new.fields, "") | new.assigned,
         )
-        new = self.new
-        before, after = {*old.fields, *old.assigned}, {*new.fields, *new.assigned}
-        went = {text: name for name, text in old.assigned.items() if text and name not in after}
-        self._renames = {
-            went.pop(text): name for name, text in new.assigned.items() if name not in before and text in went
-        }
+        self._renames = renames(before, after)
         self._edited = [
             name for name, was in old.fields.items() if name in new.fields and was.differs(new.fields[name])
         ]
         self._added = [name for name in new.fields if name not in before]
-        self._removed = before - after - self._renames.keys()
+        self._removed = before.keys() - after.keys() - self._renames.keys()
         self._unset = [name for name in new.assigned if name not in before]
         self._is_local = "<locals>" in version.cls.__qualname__
+        self._lines = NewLines(old, version)
+        self._changes_fields = any((self._edited, self._added, self._removed, self._renames, self._is_local))
+        self._changes_lines = any((self._unset, self._lines.started, self._lines.stopped))
         self.migrates = hasattr(version.probe, "Migrate")
         self.needs_fresh = self._is_local or any(
             type(new.fields[name].value) not in ATOMS or new.fields[name].by_chance
             for name in (*self._edited, *self._added)
         )
-        matched = align(old.starts, new.starts)
-        self._stopped = {text for index, text in enumerate(old.starts) if index not in matched}
-        self._started = Counter(
-            text for index, text in enumerate(new.starts) if index not in matched.values()
-        )
-        self._runners: dict[Statement, Any] = {}
-        self._scripts: dict[tuple[frozenset[str], frozenset[str]], list[Statement]] = {}
-        self._given: set[Statement] = set()
+        # What the edit that is being taken back had started.
+        self.to_cancel: list[Script] = []
         merging.renewed |= dict.fromkeys(self._edited)
 
     @property
     def is_idle(self) -> bool:
-        changes = (
-            self._edited,
-            self._added,
-            self._removed,
-            self._renames,
-            self._unset,
-            self._started,
-            self._stopped,
-        )
-        return not (any(changes) or self.migrates or self._is_local)
+        return not (self._changes_fields or self._changes_lines or self.migrates)
 
     def merge(self, layer: Layer) -> tuple[dict[str, Any] | None, list[Statement]]:
         """Gives what Migrate is to be handed, and the statements to run once the swap is certain."""
-        instance = layer.instance
-        fields = own_fields(instance, self._layouts)
+        fields, layout = own_fields(layer.instance, self._layouts), self._layouts[type(layer.instance)]
+        # A dict that something else holds too may be the game's, which play has put in this field.
+        tables = (name for name in self._edited if isinstance(fields.get(name), dict))
+        shared = [name for name in tables if getrefcount(fields[name]) > 2 + bool(layout.slots)]
         old = self.old.shared | fields if self.migrates else None
-        if self._edited or self._added or self._removed or self._renames or self._is_local or layer.past:
-            self._change(layer, dict(fields))
-        if layer.phase != STARTED or not (self._unset or self._started or self._stopped):
-            return old, []
-        return old, self._to_run(layer)
+        if self._changes_fields or layer.past:
+            self._change(layer, dict(fields), [] if self._merging.is_a_load else shared)
+        return old, self._to_run(layer) if self._changes_lines and layer.phase == STARTED else []
 
-    def _change(self, layer: Layer, fields: dict[str, Any]) -> None:
+    def _change(self, layer: Layer, fields: dict[str, Any], shared: list[str]) -> None:
         instance, put, version = layer.instance, self._journal.put, self.version
         fresh = cache(lambda: self._fresh(layer))
         if self._is_local:
@@ -94,26 +78,35 @@ class Upgrade:
                 put(instance, was, MISSING)
                 self._journal.set(layer, "marks", layer.marks | {name} if was in layer.marks else layer.marks)
         for name in (*self._edited, *self._added):
+            default, earlier = self.new.fields[name], self.old.fields.get(name)
             if name not in fields and name in version.constants and layer.phase != STARTED:
                 continue
-            if name not in fields or (name in self.old.fields and not self._stays(layer, name)):
-                put(instance, name, version.default_of(name, fresh, self._layouts))
+            if name not in fields or (earlier and not self._stays(layer, name)):
+                put(instance, name, value := version.default_of(name, fresh, self._layouts))
                 self._report.replaced[name] = self._report.replaced.get(name, 0) + 1
-            elif name not in self.old.fields:
+                if earlier and earlier.own and default.own and self._layouts[type(value)].open:
+                    self._merging.unify(fields.get(name), value, take=True)
+            elif earlier is None:
                 self._journal.set(layer, "marks", layer.marks | {name})
-            elif self.new.fields[name].inner and name not in layer.handle.params:
-                default = self.new.fields[name]
+            elif (
+                default.own
+                and (default.inner or earlier.inner)
+                and name not in (*layer.handle.params, *shared)
+            ):
                 value = version.default_of(name, fresh, self._layouts)
-                self._merging.keep(
-                    fields[name], self.old.fields[name], Default(value, None, inner=default.inner)
-                )
+                self._merging.keep(fields[name], earlier, Default(value, None, inner=default.inner))
+            elif not earlier.by_chance:
+                self._report.kept[name] = self._report.kept.get(name, 0) + 1
         for name in self._removed & fields.keys():
             is_unset = name in self.old.fields and not self._stays(layer, name)
-            if is_unset and (hasattr(version.cls, name) or not self._still_used(name)):
+            is_unused = not self._still_used(name)
+            if (is_unset and (is_unused or hasattr(version.cls, name))) or (
+                is_unused and self._report.rolled_back
+            ):
                 put(instance, name, MISSING)
             else:
                 past = self._past(layer)
-                self._journal.put(past, "undeclared", past.undeclared | {name})
+                put(past, "undeclared", past.undeclared | {name})
 
     def _stays(self, layer: Layer, name: str) -> bool:
         return name in layer.marks or self.old.fields[name].by_chance
@@ -142,10 +135,7 @@ class Upgrade:
     def _fresh(self, layer: Layer) -> Any:
         """A new instance to take defaults from. What they hold of it comes to mean the live one."""
         blueprint, rehoming = self.version.blueprint, self._merging.rehoming
-        fresh, live = (
-            blueprint.factory(layer.inner) if blueprint.wraps else blueprint.factory(),
-            layer.instance,
-        )
+        fresh, live = self.version.declarations.create(blueprint, layer.inner), layer.instance
         rehoming.alias(fresh, live)
         held = dict(own_fields(live, self._layouts))
         new = dict(own_fields(fresh, self._layouts))
@@ -163,7 +153,7 @@ class Upgrade:
                 rehoming.alias(value, twin)
             elif name in held and name not in self._edited:
                 self._merging.unify(held[name], value, take=False)
-        return fresh
+        return silence(fresh)
 
     def _patch_local_class(self, live: type, fresh: type) -> None:
         """A class made inside CreateInstance belongs to one instance, and is changed in place."""
@@ -180,18 +170,13 @@ class Upgrade:
         fields = own_fields(layer.instance, self._layouts)
         missing = frozenset(name for name in self._unset if name not in fields or self._is_placeholder(name))
         begun = frozenset(layer.past.started if layer.past else ())
-        if self._stopped:
-            self._journal.put(self._past(layer), "started", {*begun, *self._stopped})
-        if (missing, begun) not in self._scripts:
-            starts, chosen = self._started - Counter(begun), []
-            for statement in self.version.statements:
-                if statement.starts and starts[statement.text] > 0:
-                    starts[statement.text] -= 1
-                    chosen.append(statement)
-                elif not statement.starts and statement.only_fills(missing):
-                    chosen.append(statement)
-            self._scripts[missing, begun] = chosen
-        return self._scripts[missing, begun]
+        if self._report.rolled_back:
+            self.to_cancel += [
+                script for text in self._lines.stopped for script in (layer.begun or {}).get(text, ())
+            ]
+        elif self._lines.stopped:
+            self._journal.put(self._past(layer), "started", {*begun, *self._lines.stopped})
+        return self._lines.choose(missing, begun)
 
     def _is_placeholder(self, name: str) -> bool:
         """Whether it has only just been given a default, which Initialize goes on to add to or replace."""
@@ -200,27 +185,21 @@ class Upgrade:
         )
 
     def prepare(self, layer: Layer, statements: list[Statement]) -> Callable[[], None]:
-        """Raises if one of `statements` is needed and cannot be run."""
-        fields, everything = own_fields(layer.instance, self._layouts), self.version.statements
-        # Migrate has the last word on the fields that it has set.
-        wanted = [
-            s for s in statements if not (self.migrates and s.plain and self._was_migrated(layer, s, fields))
-        ]
-        for statement in wanted:
-            if statement not in self._runners:
-                earlier = everything[: everything.index(statement)]
-                self._runners[statement] = runner(statement, earlier, self.old.lines)
-        self._given.update(statements)
+        """Migrate has the last word on the fields that it has set."""
+        fields = own_fields(layer.instance, self._layouts) if self.migrates else ()
+        return self._lines.prepare(
+            layer, statements, [name for name in fields if not self._is_placeholder(name)]
+        )
 
-        def run() -> None:
-            for statement in wanted:
-                self._runners[statement](layer.instance, layer.handle.api)
-
-        return run
-
-    def _was_migrated(self, layer: Layer, statement: Statement, fields: dict[str, Any]) -> bool:
-        name = statement.assigns[0]
-        return name in fields and not statement.starts and not self._is_placeholder(name)
+    def drop_unused(self, layer: Layer, holds_removed: Callable[[Any], bool]) -> None:
+        """A field that no code names need not keep an edit from removing its class."""
+        fields = own_fields(layer.instance, self._layouts)
+        for name in [name for name in (layer.past.undeclared if layer.past else ()) if name in fields]:
+            if not self._still_used(name) and holds_removed(fields[name]):
+                self._journal.put(layer.instance, name, MISSING)
+        if layer.past:
+            retired = {name: value for name, value in layer.past.retired.items() if not holds_removed(value)}
+            self._journal.put(layer.past, "retired", retired)
 
     def migrate(self, layer: Layer, old: dict[str, Any]) -> None:
         instance, put = layer.instance, self._journal.put
@@ -241,16 +220,7 @@ class Upgrade:
             put(layer.past, "retired", layer.past.retired | spent)
 
     def finish(self) -> None:
-        """Name each changed line of Initialize that live instances did not get."""
-        known, carried = Counter(self.old.lines), {*self.version.constants, *self._renames.values()}
-        for statement in self.version.statements:
-            known[statement.text] -= 1
-            got = statement in self._given or (statement.plain and statement.plain[0] in carried)
-            if known[statement.text] < 0 and not got and (statement.assigns or not _binds_a_local(statement)):
-                self._report.note(
-                    *statement.place, "live instances did not get this line, since Initialize runs once"
-                )
-
-
-def _binds_a_local(statement: Statement) -> bool:
-    return type(statement.node).__name__ in ("Assign", "AnnAssign", "FunctionDef", "AsyncFunctionDef")
+        if not self._report.rolled_back:
+            self._lines.report(self._report, {*self.version.constants, *self._renames.values()})
+            for was, name in self._renames.items():
+                self._report.note(None, None, f"{name} is taken for {was}, renamed, and has its value")

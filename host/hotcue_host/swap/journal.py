@@ -40,6 +40,14 @@ class Journal:
             self.undos.append((layout.put, holder, name, layout.fields(holder).get(name, MISSING)))
             layout.put(holder, name, value)
 
+    def put_member(self, holder: Any, key: Any, value: object) -> None:
+        """As `put`, but a dict's members are its keys."""
+        if isinstance(holder, dict):
+            self.undos.append((_put_key, holder, key, holder.get(key, MISSING)))
+            _put_key(holder, key, value)
+        else:
+            self.put(holder, key, value)
+
     def fill(self, container: object, before: list[Any], parts: list[Any]) -> None:
         fill: Any = self.layouts[type(container)].shape.fill  # type: ignore[union-attr]
         self.undos.append((fill, container, before))
@@ -49,6 +57,13 @@ class Journal:
         while self.undos:
             function, *arguments = self.undos.pop()
             function(*arguments)
+
+
+def _put_key(table: dict[Any, Any], key: Any, value: object) -> None:
+    if value is MISSING:
+        table.pop(key, None)
+    else:
+        table[key] = value
 
 
 def _set_all(targets: list[Any], name: str, value: object) -> None:

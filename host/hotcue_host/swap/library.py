@@ -29,6 +29,8 @@ class _Setback:
 
     inputs: dict[Path, bytes | None]
     message: str
+    # Whether an install, or a change in live state, may be all that it needs.
+    may_pass: bool = False
 
 
 class Library:
@@ -121,7 +123,7 @@ class Library:
 
     def _import(self, offer: Offer) -> Blueprint | None:
         provider, load = offer[0], Load()
-        if self._is_set_back(provider):
+        if self._is_set_back(provider) and not self._setbacks[provider].may_pass:
             return None
         try:
             with self.loader.loading(load):
@@ -142,14 +144,15 @@ class Library:
             inputs = {path: data for path, data in inputs.items() if path not in others}
         return bool(inputs) and all(self.loader.read(path) == data for path, data in inputs.items())
 
-    def _fail(self, keys: list[object], load: Load, error: BaseException, **about: Any) -> None:
+    def _fail(
+        self, keys: list[object], load: Load, error: BaseException, may_pass: bool = False, **about: Any
+    ) -> None:
         """The same error from the same files is reported once."""
         message = f"{self.runtime.contained(error)!r}{hash(frozenset(load.inputs.items()))}"
         if any(key not in self._setbacks or self._setbacks[key].message != message for key in keys):
             self.runtime.faults.add(error, **about)
         for key in keys:
-            # An install may mend a failed import, so then every look tries again.
-            self._setbacks[key] = _Setback({} if isinstance(error, ImportError) else load.inputs, message)
+            self._setbacks[key] = _Setback(load.inputs, message, may_pass or isinstance(error, ImportError))
 
     def _report_problems(self) -> None:
         for problem in self.catalog.problems:
@@ -174,6 +177,8 @@ class Library:
             for each in (touched if plain else packages)
             if each in misled or any(map(self.loader.is_edited, each.sources))
         ]
+        for package in set(touched if plain else packages).difference(edited):
+            self._setbacks.pop(package, None)  # The edit has been undone, and may be made again.
         for group in self._groups([*({package} for package in edited), misled]):
             self._swap_group(group, [package for package in edited if package in group])
         if not plain or self._setbacks:
@@ -209,7 +214,8 @@ class Library:
 
     def _swap_group(self, group: set[Package], edited: list[Package]) -> None:
         held_back = [package for package in edited if self._is_set_back(package)]
-        if len(held_back) == len(edited):
+        is_all = len(held_back) == len(edited)
+        if is_all and not any(self._setbacks[package].may_pass for package in edited):
             return
         plans = {
             behavior: self._plan(behavior)
@@ -217,7 +223,7 @@ class Library:
             if any(blueprint.package in group for blueprint in behavior.blueprints)
         }
         # An edit that was refused gets another try, but must not stand in the way of the others.
-        if held_back and self._swap(self._transaction(group, plans), []):
+        if (held_back and self._swap(self._transaction(group, plans), [])) or is_all:
             return
         transaction = self._transaction(group, plans)
         transaction.load.pinned = {source.path: source for package in held_back for source in package.sources}
@@ -286,7 +292,9 @@ class Library:
                 transaction.load.inputs |= {path: self.loader.read(path) for path in package.inputs}
             names, (mod, file) = ", ".join(transaction.report.behaviors) or None, transaction.suspect()
             about = {"behavior": names, "default_mod": mod, "default_file": file}
-            self._fail(blamed, transaction.load, error, **about, outcome="The old code runs on.")
+            self._fail(
+                blamed, transaction.load, error, transaction.has_run, **about, outcome="The old code runs on."
+            )
             return False
         report = transaction.report
         for key in () if report.rolled_back else (*transaction.packages, *transaction.plans):

@@ -14,18 +14,18 @@ from ..state.shapes import ATOMS, MISSING
 from . import functions
 from .pairing import Pairing
 from .rehoming import Rehoming
+from .setup import renames
 
 
 class Merging:
     """A *fresh* value is what new code has just made, and a *live* one is what play has had."""
 
     def __init__(self, rehoming: Rehoming, pairing: Pairing | None = None) -> None:
-        self.rehoming, self.journal, self.layouts, self._pairing = (
-            rehoming,
-            rehoming.journal,
-            rehoming.layouts,
-            pairing,
-        )
+        """A load has no old code, and so no `pairing`."""
+        self.rehoming, self.journal, self.layouts = rehoming, rehoming.journal, rehoming.layouts
+        self._pairing, self.is_a_load = pairing, pairing is None
+        # Variables whose edited default did not reach them, since play has set them.
+        self.overruled: dict[str, None] = {}
         # The names of the variables that have taken new values.
         self.renewed: dict[str, None] = {}
         # The ids of live values that have met their fresh twins, and of values that are neither.
@@ -44,6 +44,12 @@ class Merging:
     def _scope(self, old: Unit, scope: str, new: Unit, now: str, holder: Any, before: dict[str, Any]) -> None:
         olds, news = old.defaults.get(scope, {}), new.defaults.get(now, {})
         is_enum = isinstance(holder, type) and issubclass(holder, Enum)
+        heirs = renames(
+            *(
+                {n: str(each.print) * each.own * (each.print is not None) for n, each in side.items()}
+                for side in (olds, news)
+            )
+        )
         # Second names come last, when the values that they name have been dealt with.
         for name in sorted(before, key=lambda name: not (name in olds and olds[name].own)):
             live, was, default = before[name], olds.get(name), news.get(name)
@@ -53,8 +59,13 @@ class Merging:
             elif old.is_set(scope, name, live, self.layouts):
                 if was is None and type(live) is FunctionType and live.__name__ == name:
                     continue  # It was only lent to old code.
-                new.marks.add((now, name))
-                self.journal.put(holder, name, self.keep(live, was, default))
+                heir = heirs.get(name, name)
+                new.marks.add((now, heir))
+                self.journal.put(holder, heir, live)
+                is_rebound = isinstance(live, dict) and was and live is not was.value  # It may be the game's.
+                merged = not is_rebound and self.keep(live, was, news.get(heir))
+                if was and default and was.differs(default) and not merged:
+                    self.overruled[name] = None
             elif was and is_definition(live, self.layouts):
                 if was.own and self._pairing:
                     heir = _found(holder, name)
@@ -79,39 +90,30 @@ class Merging:
                     self.rehoming.refresh(fresh)
                 default.remember(fresh if (scope, name) in unit.marks else default.value, self.layouts)
 
-    def keep(self, live: Any, was: Default | None, default: Default | None) -> Any:
-        """A value that play has changed stays, and its keys or fields merge one by one."""
+    def keep(self, live: Any, was: Default | None, default: Default | None) -> bool:
+        """A value that play has changed stays. True if it has keys or fields, which merge one by one."""
         if was is None or default is None or not default.own:
-            return live
+            return False
         fresh = default.value
-        if type(fresh) not in ATOMS and not self.rehoming.has_alias(fresh) and self._same_kind(live, fresh):
-            self.merge_members(live, fresh, was, default)
-        return live
-
-    def merge_members(self, live: Any, fresh: Any, was: Default, default: Default) -> None:
-        if live is fresh or id(live) in self.settled:
-            return
+        if type(fresh) in ATOMS or live is fresh or id(live) in self.settled:
+            return False
+        if self.rehoming.has_alias(fresh) or not self._same_kind(live, fresh):
+            return False
         self.settled.add(id(live))
         self.rehoming.alias(fresh, live)
         held, new = members(live, self.layouts), members(fresh, self.layouts)
-        for key, (name, value) in new.items():
-            current = held[key][1] if key in held else MISSING
-            edited = key in default.inner and was.inner.get(key, MISSING) != default.inner[key]
-            if key not in was.inner:
-                take = current is MISSING and edited
-            else:
-                take = (
-                    edited and current is not MISSING and fingerprint(current, self.layouts) == was.inner[key]
-                )
-            if take and isinstance(live, dict):
-                self.journal.on_undo(
-                    *((live.pop, name) if current is MISSING else (live.__setitem__, name, current))
-                )
-                live[name] = value
-            elif take:
-                self.journal.put(live, name, value)
-            if current is not MISSING and (take or was.inner.get(key) == fingerprint(current, self.layouts)):
-                self.unify(current, value, take)
+        for key in {**was.inner, **default.inner}:
+            name, current = held.get(key) or (new[key][0] if key in new else None, MISSING)
+            value = new[key][1] if key in new else MISSING
+            is_unset = (
+                MISSING if current is MISSING else fingerprint(current, self.layouts)
+            ) == was.inner.get(key, MISSING)
+            is_edited = was.inner.get(key, MISSING) != default.inner.get(key, MISSING)
+            if is_unset and is_edited:
+                self.journal.put_member(live, name, value)
+            if is_unset and MISSING is not current and MISSING is not value:
+                self.unify(current, value, is_edited)
+        return bool(default.inner)
 
     def _same_kind(self, live: Any, fresh: Any) -> bool:
         return type(self.rehoming.resolve(live)) is type(fresh) or self.rehoming.resolve(type(live)) is type(
@@ -138,9 +140,12 @@ class Merging:
             if self._is_version_of(live, fresh):
                 self._renew(live, fresh, None, None)
             return
+        live = rehoming.resolve(live)
         layout = self.layouts[type(live)]
         self.settled |= {id(live), id(fresh)}
-        if not take:
+        # An edited object is changed in place, since a timer or the game may hold one of its methods.
+        in_place = take and layout.open and not layout.shape
+        if in_place or not take:
             rehoming.alias(fresh, live)
         elif layout.open or (layout.shape and layout.shape.fill):  # Equal tuples may be one object by chance.
             rehoming.alias(live, fresh)
@@ -150,6 +155,8 @@ class Merging:
             before, after = layout.shape.parts(live), layout.shape.parts(fresh)
             if len(before) == len(after) and not ATOMS.issuperset(map(type, before)):
                 pairs += self._in_step(before, after, take)
+        for name in {**held, **new} if in_place else ():
+            self.journal.put(live, name, new[name][1] if name in new else MISSING)
         for inner, twin in pairs:
             if type(inner) not in ATOMS:
                 self.unify(inner, twin, take)

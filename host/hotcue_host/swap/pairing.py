@@ -123,7 +123,7 @@ class Pairing:
 
     def _pair_classes(self, everything: list[Unit]) -> None:
         for old, new in self.units.items():
-            for name, cls in old.classes.items():
+            for name, cls in (*old.former, *old.classes.items()):
                 unit, paired = self._names.get((old, name), (new, name))
                 homes = [unit] if unit and paired in unit.classes else everything
                 self.classes[cls] = next(
@@ -169,15 +169,27 @@ class Pairing:
             not new or new.code is not code or any(n in renewed for n in code.co_names)
         )
 
+    def is_edited(self, code: CodeType) -> bool:
+        new = self.codes.get(id(code))
+        return id(code) in self.old and not (new and _essence(new.code) == _essence(code))
+
+    def keep_class(self, cls: type) -> None:
+        """Objects of this old class stay in use, with its code."""
+        for old, new in self.units.items():
+            kept = [entry for entry in (*old.former, *old.classes.items()) if entry[1] is cls]
+            if new and kept and kept[0] not in new.former:
+                new.former.append(kept[0])
+        for member in vars(cls).values():
+            if type(member) is FunctionType:
+                self.linger(member.__code__)
+
     def linger(self, code: CodeType) -> Coded | None:
         """Note that something goes on running `code`. Gives it if that is news to the author."""
         if not self.is_outdated(code):
             return None
         old = self.old[id(self._originals.get(id(code), code))]
         self._lingering[id(old.code)] = old
-        new = self.codes.get(id(old.code))
-        is_same = new and _essence(new.code) == _essence(old.code)
-        return None if is_same or id(old.code) in old.source.told else old
+        return old if self.is_edited(old.code) and id(old.code) not in old.source.told else None
 
     def keep_lingering(self) -> list[Source]:
         """Old code that runs on keeps its source, and is lent the names that the edit has removed."""

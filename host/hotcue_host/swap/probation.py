@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from traceback import walk_tb
+from weakref import WeakSet
 
 from ..code.blueprint import Offer
 from ..code.source import Source
@@ -31,8 +32,8 @@ class Trial:
     changed: set[tuple[str, str]]
     ends: int
     # Instances that had a fault already, which says nothing about the edit.
-    excused: set[Handle]
-    failed: bool = field(default=False)
+    excused: WeakSet[Handle]
+    failed: bool = False
 
 
 class Probation:
@@ -54,7 +55,7 @@ class Probation:
             behavior: [blueprint.offer for blueprint in stack] for behavior, stack in swap.former.items()
         }
         sources = {source.path: source for source in swap.replaced}
-        parked = {handle for behavior in plans for handle in behavior.handles if handle.parked}
+        parked = WeakSet(handle for behavior in plans for handle in behavior.handles if handle.parked)
         ends = self._runtime.ticks + TICKS
         inputs, blamed = swap.load.inputs, blamed or list(swap.packages)
         self._trials.append(Trial(swap.packages, plans, sources, inputs, blamed, swap.changed, ends, parked))

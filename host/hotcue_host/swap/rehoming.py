@@ -60,7 +60,7 @@ class Rehoming:
         if not self.is_untouched(values):
             for value in values:
                 self.moved(value)
-            self.finish()
+        self.finish()
 
     def is_untouched(self, level: list[Any]) -> bool:
         """Whether nothing that can be reached from `level` is outdated. No Python runs for each value."""

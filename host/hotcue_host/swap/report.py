@@ -17,6 +17,8 @@ class SwapReport:
     scripts: int = 0
     # How many instances took the new default of each field.
     replaced: dict[str, int] = field(default_factory=dict)
+    # How many kept a value of their own.
+    kept: dict[str, int] = field(default_factory=dict)
     # What live instances did not get, or got in some way worth knowing.
     notes: list[str] = field(default_factory=list)
     milliseconds: float = 0.0
@@ -39,6 +41,9 @@ class SwapReport:
         lines = [f"changed: {', '.join(self.changed)}"] * bool(self.changed)
         lines += [
             f"{name}: new default on {_count(count, 'instance')}" for name, count in self.replaced.items()
+        ]
+        lines += [
+            f"{name}: set, and so kept, on {_count(count, 'instance')}" for name, count in self.kept.items()
         ]
         return "\n  ".join([self.summary, *lines, *self.notes])
 

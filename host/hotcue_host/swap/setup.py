@@ -5,13 +5,12 @@ from __future__ import annotations
 import ast
 import inspect
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from types import FunctionType
 from typing import Any
 
-import hotcue
-
+from ..code.effects import Purity
 from ..code.loader import Loader
 from ..code.lowering import Lowering
 from ..code.source import Source, nested_codes
@@ -27,9 +26,6 @@ from ..code.syntax import (
     spell,
 )
 from ..errors import HotcueError
-
-_PURE_MODULES = ("builtins", "collections", "math")
-_IMPURE = ("open", "print", "input", "id", "next", "exec", "eval")
 
 
 @dataclass(eq=False)
@@ -55,6 +51,11 @@ class Scope:
         is_private = node.attr[:2] == "__" != node.attr[-2:]
         return f"_{self.owner.__name__.lstrip('_')}" * is_private + node.attr
 
+    def spell(self, node: ast.AST) -> str:
+        """The same whatever the parameters are called."""
+        words = {self.this: "self", self.api: "api"}
+        return " ".join(words.get(word, word) for word in spell(node).split(" "))
+
     def compile(self, body: list[Any], given: dict[str, Any]) -> Any:
         """A function of the object and the API that runs `body`. `given` are other variables."""
         here, names = At(body[0]), [self.this, self.api or "@api", *given]
@@ -73,10 +74,16 @@ class Scope:
 class Statement:
     node: Any
     scope: Scope
-    text: str = field(init=False)
+    # The statement that this is a part of.
+    within: Statement | None = None
 
-    def __post_init__(self) -> None:
-        self.text = spell(self.node)
+    @property
+    def whole(self) -> Statement:
+        return self.within or self
+
+    @cached_property
+    def text(self) -> str:
+        return self.scope.spell(self.node)
 
     @cached_property
     def assigns(self) -> list[str]:
@@ -93,33 +100,51 @@ class Statement:
 
     @property
     def value_text(self) -> str:
-        return spell(self.plain[1]) if self.plain else ""
+        return self.scope.spell(self.plain[1]) if self.plain else ""
 
-    @property
-    def starts(self) -> bool:
-        call = getattr(self.node, "value", None)
-        if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute)):
-            return False
-        receiver = last_name(call.func.value)
-        return call.func.attr in ("start", "after") and (receiver == self.scope.api or "api" in receiver)
+    @cached_property
+    def starts(self) -> str:
+        return launch(self.node, self.scope.api)
 
-    def is_constant(self, loader: Loader) -> bool:
+    def is_constant(self, purity: Purity) -> bool:
         """Whether it gives a field a value that is the same for every instance, and does nothing else."""
         if self.plain is None or names_read(self.plain[1]) & self.scope.variables:
             return False
-        calls = (node.func for node in ast.walk(self.plain[1]) if isinstance(node, ast.Call))
-        return all(_is_pure(_named(callee, self.scope.function), loader) for callee in calls)
+        return purity.of_nodes([self.plain[1]], self.scope.function.__globals__)
 
-    def only_fills(self, fields: Collection[str]) -> bool:
-        """Whether it does nothing but set, or add to, these fields."""
-        return _only_fills(self.node, self.scope, fields) and any(map(fields.__contains__, self._mentions()))
-
-    def _mentions(self) -> Iterator[str | None]:
-        return map(self.scope.field, ast.walk(self.node))
+    def filling(self, fields: Collection[str]) -> Statement | None:
+        """The part of it that does nothing but set, or add to, these fields."""
+        part = _filling(self.node, self.scope, fields)
+        if part and any(self.scope.field(node) in fields for node in ast.walk(part)):
+            return self if part is self.node else Statement(part, self.scope, self)
+        return None
 
     @property
     def place(self) -> tuple[str, int]:
         return self.scope.source.filename, self.node.lineno
+
+
+def launch(node: Any, api: str | None = None) -> str:
+    """The name of what a statement starts with `api.start` or `api.after`, or else nothing."""
+    call = getattr(node, "value", None)
+    if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute)):
+        return ""
+    receiver, kind = last_name(call.func.value), call.func.attr
+    if kind not in ("start", "after") or not (receiver == api or "api" in receiver):
+        return ""
+    started = call.args[kind == "after" :][:1]
+    return " ".join([kind, *(last_name(getattr(each, "func", each)) for each in started)])
+
+
+def renames(before: dict[str, str], after: dict[str, str]) -> dict[str, str]:
+    """Each name that went, with one that came and has the same text. Equal texts pair in order."""
+    came = [(name, text) for name, text in after.items() if text and name not in before]
+    found = {}
+    for was, text in before.items():
+        if was not in after and (heir := next((entry for entry in came if entry[1] == text), None)):
+            came.remove(heir)
+            found[was] = heir[0]
+    return found
 
 
 def statements_of(loader: Loader, cls: type, method: str, takes_api: bool) -> list[Statement]:
@@ -151,11 +176,8 @@ def _opened(
                 ):
                     yield from inner
                     continue
-        if (
-            isinstance(line, ast.Assign | ast.AnnAssign)
-            and len(pairs := assignments(line)) > 1
-            and is_call_free(line)
-        ):
+        if _comes_apart(line, scope):
+            pairs = assignments(line)
             yield from (Statement(At(line)(ast.Assign, [target], value), scope) for target, value in pairs)
         elif not (isinstance(call, ast.Constant) or isinstance(line, ast.Pass)):
             yield Statement(line, scope)
@@ -198,21 +220,42 @@ def evaluator(statement: Statement) -> Any:
     return statement.scope.compile([changed(At(statement.node)(ast.Return), value=statement.plain[1])], {})
 
 
-def _only_fills(node: Any, scope: Scope, fields: Collection[str]) -> bool:
+def _comes_apart(line: Any, scope: Scope) -> bool:
+    """Whether `a, b = c, d` or `a = b = c` is the same as two assignments."""
+    pairs = assignments(line)
+    if len(pairs) < 2:
+        return False
+    if len(line.targets) > 1:
+        return isinstance(line.value, ast.Constant)
+    targets = {spell(target) for target, _ in pairs}
+    return not any(spell(node) in targets for node in ast.walk(line.value))
+
+
+def _filling(node: Any, scope: Scope, fields: Collection[str]) -> Any:
     if isinstance(node, ast.If | ast.For | ast.Try):
-        blocks = [
-            *node.body,
-            *node.orelse,
-            *(line for each in getattr(node, "handlers", ()) for line in each.body),
-        ]
-        return all(_only_fills(line, scope, fields) for line in blocks)
+        blocks = {name: getattr(node, name) for name in ("body", "orelse")}
+        kept = {
+            name: [part for line in block if (part := _filling(line, scope, fields))]
+            for name, block in blocks.items()
+        }
+        handled = (line for handler in getattr(node, "handlers", ()) for line in handler.body)
+        if kept == blocks and all(_filling(line, scope, fields) is line for line in handled):
+            return node
+        if isinstance(node, ast.If) and any(kept.values()):
+            return changed(node, body=kept["body"] or [At(node)(ast.Pass)], orelse=kept["orelse"])
+        return None
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-        return isinstance(node.value.func, ast.Attribute) and _root(node.value.func.value, scope) in fields
-    targets = (
-        [node.target] if isinstance(node, ast.AugAssign) else [target for target, _ in assignments(node)]
-    )
-    leaves = [leaf for target in targets for leaf in getattr(target, "elts", [target])]
-    return bool(leaves) and all(isinstance(leaf, ast.Name) or _root(leaf, scope) in fields for leaf in leaves)
+        fills = isinstance(node.value.func, ast.Attribute) and _root(node.value.func.value, scope) in fields
+    else:
+        targets = (
+            [node.target] if isinstance(node, ast.AugAssign) else [each for each, _ in assignments(node)]
+        )
+        leaves = [leaf for target in targets for leaf in getattr(target, "elts", [target])]
+        is_local = [isinstance(leaf, ast.Name) and is_call_free(node, allow_pure=True) for leaf in leaves]
+        fills = bool(leaves) and all(
+            local or _root(leaf, scope) in fields for leaf, local in zip(leaves, is_local, strict=True)
+        )
+    return node if fills else None
 
 
 def _root(node: Any, scope: Scope) -> str | None:
@@ -220,16 +263,3 @@ def _root(node: Any, scope: Scope) -> str | None:
     while isinstance(node, ast.Attribute | ast.Subscript) and not scope.field(node):
         node = node.value
     return scope.field(node)
-
-
-def _named(node: ast.AST, function: FunctionType) -> Any:
-    if isinstance(node, ast.Name):
-        return function.__globals__.get(node.id, function.__builtins__.get(node.id))
-    return getattr(_named(node.value, function), node.attr, None) if isinstance(node, ast.Attribute) else None
-
-
-def _is_pure(callee: Any, loader: Loader) -> bool:
-    module = str(getattr(callee, "__module__", ""))
-    if isinstance(callee, type) and module.startswith(loader.prefix):
-        return True
-    return callee is hotcue.tunable or (module in _PURE_MODULES and callee.__name__ not in _IMPURE)

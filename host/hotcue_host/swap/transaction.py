@@ -54,6 +54,7 @@ class Transaction:
         self.packages, self.plans = packages, plans
         self.former = {behavior: behavior.blueprints for behavior in plans}
         self.load, self.report = Load(), SwapReport([behavior.name for behavior in plans])
+        self.has_run = False
         self.changed: set[tuple[str, str]] = set()
         self.replaced: list[Source] = []
         self._runtime, self._loader, self._declarations, self._lineage = (
@@ -89,6 +90,7 @@ class Transaction:
         self._cast = cast = Cast(self._runtime, self._declarations, self.former, self.report)
         in_use = self._in_use()
         self._run_modules()
+        self.has_run = True
         units, shared = self._pair_units(in_use)
         self._shared = shared
         fresh = [*self.load.units, *(unit for unit in units.values() if unit)]
@@ -118,7 +120,7 @@ class Transaction:
         cast.carry(rehoming, heap.objects, everyone=heap.rebuilt)
         modules = [unit.module for unit in fresh]
         cast.migrate(rehoming, modules)
-        heap.check([*modules, *cast.state()], self._strand)
+        heap.check([*modules, *cast.state()], self._strand, refuse=not self.report.rolled_back)
         self.changed, self.replaced = pairing.changed(), [old.source for old in units if old.source]
 
     def _run_modules(self) -> None:
@@ -236,6 +238,8 @@ class Transaction:
             *sorted({name for _, name in self.changed if "<" not in name}),
             *self._merging.renewed,
         ]
+        for name in self._merging.overruled:
+            report.note(None, None, f"{name} keeps the value that play has given it, and not its new default")
         for old, new in self._pairing.renamed:
             report.note(
                 new.co_filename, new.co_firstlineno, f"{new.co_name} is taken for {old.co_name}, renamed"
