@@ -59,11 +59,11 @@ class Chase:
         xs, ys = self.crowd.x, self.crowd.y
         for start in range(0, len(xs), BLOCK):
             x, y = xs[start : start + BLOCK], ys[start : start + BLOCK]
-            distance, keep = self.scratch[:, : len(x)]
+            distance, spare = self.scratch[:, : len(x)]
             np.square(x, out=distance)
-            distance += np.square(y, out=keep)
+            distance += np.square(y, out=spare)
             distance[distance <= 25] = np.inf
-            np.divide(-40 * dt, np.sqrt(distance, out=distance), out=keep)
+            keep = np.divide(-40 * dt, np.sqrt(distance, out=distance), out=distance)
             keep += 1
             x *= keep
             y *= keep
@@ -159,7 +159,7 @@ def rows() -> Iterable[Row]:
         compiled = dict(compile_c(folder))
         for count in SIZES:
             yield from chase(folder, count, compiled)
-        for count in (10, 20, 30, 50, 100, 1_000):
+        for count in (10, 30, 50, 70, 100, 1_000):
             yield both_ways(folder, count)
         for count in SIZES:
             for clustered in (False, True):
