@@ -66,7 +66,11 @@ def next_frame() -> Awaitable[None]:
 
 def wait(seconds: float) -> Awaitable[None]:
     """Wait for `seconds` of game time. Waits in a row add up exactly, whatever the frame rate."""
-    return _sleeps.get(seconds) or _sleep(seconds)
+    try:
+        return _sleeps[seconds]
+    except KeyError:
+        pass
+    return _sleep(seconds)
 
 
 def _sleep(seconds: float) -> Yield:

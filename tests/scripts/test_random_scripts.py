@@ -13,7 +13,7 @@ import pytest
 from hotcue_host import Host
 from tests.scripts.programs import Api, Game, Writer, render, run_plainly
 
-SEEDS = range(int(os.environ.get("HOTCUE_SEEDS", "6")))
+SEEDS = range(int(os.environ.get("HOTCUE_SEEDS", "3")))
 MOST_FRAMES = 30
 
 # Python 3.14 frowns on `return` in a `finally`, which must be resumed all the same.

@@ -90,6 +90,7 @@ class Scheduler:
     def file(self, script: Script, request: Any, due: float) -> None:
         script.request, script.due = request, due
         if script.handle.frozen_at is None:
+            script.active_for = script.handle.behavior
             self.queues.add(script)
             self.rewire(script)
             if self._late is not None and due <= self.now + SLACK and (request is JOINED or is_timed(script)):
@@ -106,6 +107,7 @@ class Scheduler:
         if handle.frozen_at is None:
             handle.frozen_at = self.now
             for script in handle._scripts:
+                script.active_for = None
                 self.queues.remove(script)
 
     def thaw(self, handle: Handle) -> None:
@@ -202,39 +204,40 @@ class Scheduler:
                 self.resume(script, self.now, event)
 
     def _wake_sleepers(self, scripts: list[Script]) -> None:
-        meter, buckets, now = self.runtime.meter, self.queues.buckets, self.now + SLACK
-        behavior, late = meter.charging, self._late
+        meter, now, late = self.runtime.meter, self.now + SLACK, self._late
+        behavior: object = self  # Equal to no script's, so that the first is charged.
+        # Scripts that wake together most often sleep as long again, and then share one sum and one bucket.
+        last_due = last_request = end = -NEVER
+        bucket: dict[Script, None] = {}
         for script in scripts:
             if late:
                 self._catch_up(script.due - SLACK)
-                behavior = meter.charging
-            handle, due = script.handle, script.due
-            if due > now or handle.frozen_at is not None:  # An earlier script has skipped or suspended it.
-                continue
-            if handle.behavior is not behavior:
-                behavior = meter.charge(handle.behavior)
-            if script.request is not SLEEP:
-                if is_timed(script):
+                behavior = self
+            due = script.due
+            if script.active_for is not behavior or script.request is not SLEEP or due > now:
+                if due > now or not (script.active_for and is_timed(script)):
+                    continue  # An earlier script has ended, skipped or suspended it.
+                behavior = meter.charge(script.active_for)
+                if script.request is not SLEEP:
                     self.resume(script, due)
-                continue
+                    continue
             script.request = RUNNING
             try:
                 request = script.coro.send(None)
-            except BaseException as end:
-                self._ended(script, end, due)
+            except BaseException as error:
+                self._ended(script, error, due)
                 continue
-            if (
-                type(request) is float
-                and now < (end_time := due + request) < NEVER
-                and script.request is RUNNING
-                and handle.frozen_at is None
-            ):
-                # The commonest case of `_follow`, spelt out for speed.
-                script.request, script.due = SLEEP, end_time
-                number = int(end_time * SLICES_A_SECOND)
-                (buckets.get(number) or self.queues.bucket(number))[script] = None
-            else:
-                self._follow(script, request, due)
+            # The commonest case of `_follow`, spelt out for speed.
+            if script.request is RUNNING and script.active_for is behavior:
+                if request is last_request and due == last_due:
+                    script.request, script.due, bucket[script] = SLEEP, end, None
+                    continue
+                if type(request) is float and now < due + request < NEVER:
+                    last_due, last_request, end = due, request, due + request
+                    bucket = self.queues.bucket(int(end * SLICES_A_SECOND))
+                    script.request, script.due, bucket[script] = SLEEP, end, None
+                    continue
+            self._follow(script, request, due)
         self._catch_up(NEVER)
 
     def _wake_lane(self, lane: Lane, start: int, stop: int) -> None:

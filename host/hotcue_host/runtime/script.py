@@ -12,6 +12,7 @@ from hotcue._waits import NEXT_FRAME, Action, Request, WaitFor
 from ..scripts.frames import stack_of
 
 if TYPE_CHECKING:
+    from .behavior import Behavior
     from .handle import Handle
 
 # What a script may be waiting for, besides NEXT_FRAME, an Action, a WaitFor, a Joining or another Script.
@@ -19,10 +20,12 @@ READY, JOINED, SLEEP, HELD, DOOMED, RUNNING = "ready", "joined", "sleep", "held"
 
 
 class Script:
-    __slots__ = ("coro", "done", "due", "handle", "parent", "request", "result")
+    __slots__ = ("active_for", "coro", "done", "due", "handle", "parent", "request", "result")
 
     def __init__(self, handle: Handle, coro: Any, parent: Script | None = None) -> None:
         self.handle, self.coro, self.parent = handle, coro, parent
+        # Its behavior, or None while its handle is frozen. Reading the handle would slow each wake by a fifth.
+        self.active_for: Behavior | None = None
         self.request: Any = READY
         # When its wait ends, or, for a wait of no known length, when it began.
         self.due = 0.0

@@ -55,7 +55,8 @@ class Skip:
                 scheduler.resume(script, self._began, error=error)
             for script in (*self._targets, *(each for handle in self._handles for each in handle._scripts)):
                 self._enlist(script)
-            self._advance()
+            if self._members:
+                self._advance()
         finally:
             end, scheduler.now, scheduler.skipping = scheduler.now, self._began, self._outer
             if end > self._began:
