@@ -103,7 +103,7 @@ class Host:
             self.send, self.emit = self.runtime.events.send, self.runtime.events.emit
             self.library = Library(self.runtime)
             self.swaps = self.library.swaps
-            self._watching = Watching(self.library, watch, self._mods_changed)
+            self._watching = Watching(self.library, watch, self._mods_changed, lambda: self.saves.wake())
             closing.callback(self._watching.close)
             self._problem = self.report
             for problem in early:

@@ -207,7 +207,6 @@ class Loader:
                 for name, value in unit.variables(scope).items():
                     if name in defaults and defaults[name].own and (scope, name) not in unit.marks:
                         defaults[name].value = value
-                        defaults[name].remember(value, layouts)
                         defaults[name].inner = member_prints(value, layouts)
                         if defaults[name].print is not None:
                             defaults[name].print = fingerprint(value, layouts)

@@ -14,7 +14,7 @@ from typing import Any
 
 from ..mods import Mod
 from ..state.fingerprint import OPAQUE, Fingerprint, digest, fingerprint
-from ..state.image import Image, class_fields
+from ..state.image import class_fields
 from ..state.shapes import ATOMS, Layouts
 from .effects import callees, is_chance
 from .source import Source, nested_codes
@@ -38,13 +38,8 @@ class Default:
     by_chance: bool = False
     # The same of each of its keys or fields. For a function, of what its closure and attributes held.
     inner: dict[str, Fingerprint] = field(default_factory=dict)
-    # What it was, and all that it held, for a load to go back to.
+    # Once play has set it: what the latest version of the module made, which nothing has touched.
     original: Any = None
-    pristine: Image | None = None
-
-    def remember(self, value: Any, layouts: Layouts) -> None:
-        is_state = self.own and type(value) not in ATOMS and not is_definition(value, layouts)
-        self.original, self.pristine = value, Image([value], layouts) if is_state else None
 
     def differs(self, newer: Default) -> bool:
         if self.recipe != newer.recipe:
@@ -87,8 +82,6 @@ class Unit:
                 name: self._default(value, origins.get(name), layouts)
                 for name, value in self.variables(scope).items()
             }
-            for default in self.defaults[scope].values():
-                default.remember(default.value, layouts)
 
     def _default(self, value: Any, origin: ast.AST | None, layouts: Layouts) -> Default:
         if origin is None or isinstance(origin, ast.Name | ast.Attribute | ast.Subscript):
@@ -106,14 +99,6 @@ class Unit:
 
     def holder(self, scope: str) -> Any:
         return self.module if scope == MODULE else self.classes[scope]
-
-    def rewind(self) -> None:
-        """Put its containers and objects back as the module made them."""
-        for scope, defaults in self.defaults.items():
-            for name, default in defaults.items():
-                if default.pristine:
-                    default.pristine.restore()
-                    setattr(self.holder(scope), name, default.original)
 
     def is_set(self, scope: str, name: str, value: Any, layouts: Layouts) -> bool:
         """Whether play has given this variable its value."""

@@ -410,7 +410,9 @@ class Runtime:
         if self.extensions.has("hotcue_detached"):
             self.observe("hotcue_detached", handle=handle)
         ref._handles = tuple(other for other in ref._handles if other is not handle)
-        if not ref._handles:
+        if not ref._handles and ref in self.dormant:
+            self.owners.let_go(ref)
+        elif not ref._handles:
             self.owners.release(ref)
         handle.api = None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from types import CellType, FunctionType
 from typing import Any
 
@@ -63,7 +64,6 @@ class Attachments:
         }
 
     def find_behaviors(self) -> None:
-        names = self._decoder.names
         for saved, records in self._save.behaviors.items():
             name = self._renamed.get(saved, saved)
             behavior = (
@@ -73,12 +73,21 @@ class Attachments:
                 self._dormant |= {(saved, record.serial): record for record in records}
                 continue
             self._behaviors[saved] = behavior
-            for codes in {tuple(layer.code for layer in record.layers) for record in records} - {()}:
+
+    def pair_classes(self) -> None:
+        """A behavior's class, whatever it is called now, is the one that its factory makes."""
+        names = self._decoder.names
+        for saved, behavior in self._behaviors.items():
+            for codes in {
+                tuple(layer.code for layer in record.layers) for record in self._save.behaviors[saved]
+            }:
                 for place, blueprint in self._pairs(codes, behavior):
-                    code = None if place is None else self._save.code[codes[place]]
-                    cls = self._library.declarations.class_of(blueprint)
-                    if code and code.cls and "/" in code.cls and names.of_class(cls) not in (None, code.cls):
-                        names.successors[code.cls] = cls
+                    was = "" if place is None else self._save.code[codes[place]].cls
+                    with suppress(Exception):  # Then the name alone has to do.
+                        if "/" in was and names.of_class(
+                            cls := self._library.declarations.class_of(blueprint)
+                        ):
+                            names.successors[was] = cls
 
     def _running(self, name: str) -> Behavior | None:
         behavior = self._library.behaviors.get(name)

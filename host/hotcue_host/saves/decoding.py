@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from enum import Enum, Flag
 from functools import partial
-from types import CellType, FunctionType
+from types import CellType, FunctionType, MethodType
 from typing import Any
 
 from ..code.spilling import Unresumable
@@ -26,6 +26,13 @@ def _itself(value: Any) -> Any:
     return value
 
 
+def _ends_in_a_link(node: Node) -> bool:
+    level = [node]
+    for _ in range(DEPTH - 2):
+        level = [item for each in level for item in each.get("items", ()) if type(item) is dict]
+    return bool(level)
+
+
 class Decoder:
     def __init__(
         self,
@@ -44,7 +51,7 @@ class Decoder:
             "builtin": lambda node, keep: names.harmless[node["name"]],
             "class": lambda node, keep: names.find_class(node["name"]),
             "closure": self._closure,
-            "constant": lambda node, keep: names.find_constant(*node["path"]),
+            "constant": lambda node, keep: names.find_constant(node["print"], *node["path"]),
             "function": lambda node, keep: names.find_function(node["name"]),
             "module": lambda node, keep: names.unit(node["name"]).module,
         }
@@ -97,6 +104,12 @@ class Decoder:
         if self._values[number] is _BUSY:
             raise ValueError("a value is made of itself")
         return self._values[number]
+
+    def read_chains(self) -> None:
+        """A tuple needs what it holds first, so a long chain of them is read from its far end."""
+        for number, node in reversed(list(enumerate(self._table))):
+            if type(node) is dict and (node.get("$") == "tuple" or "names" in node) and _ends_in_a_link(node):
+                self._shared(number)
 
     def fill(self, filling: Callable[..., object], *arguments: Any) -> None:
         if self._making or self._depth > 2 * DEPTH:
@@ -184,6 +197,8 @@ class Decoder:
 
     def _made(self, cls: type, make: Callable[..., Any], node: Node) -> Any:
         parts = list(map(self.settled, node["items"])) if cls is frozenset else self.items(node["items"])
+        if cls is MethodType and type(parts[0]) is Absent:
+            raise Gone(parts[0]._reason, parts[0]._mod)
         if "names" in node and hasattr(cls, "_fields"):
             return named_tuple(cls, dict(zip(node["names"], parts, strict=True)))
         return make(cls, parts)

@@ -12,6 +12,7 @@ from typing import Any
 from hotcue import GameAPI
 
 from ..code.units import cells_of
+from ..state.fingerprint import fingerprint
 from ..state.shapes import Layouts
 from ..swap.functions import defaults_of, target_of
 from . import kinds
@@ -64,6 +65,7 @@ class Encoder:
         self.last_resort: Callable[[Any], Node | None] = lambda value: None
         # Values that are written as a mere name, by id.
         self.known: dict[int, Node] = {}
+        self.constants: dict[int, list[str]] = {}
         self._seen: dict[int, tuple[Any, Node]] = {}
         self._shared: dict[int, int] = {}
         self._deferred: list[tuple[Any, Node]] = []
@@ -76,6 +78,9 @@ class Encoder:
         key = id(value)
         if key in self.known:
             return self.known[key]
+        if key in self.constants:
+            print = fingerprint(value, self.layouts)
+            return self.known.setdefault(key, {"$": "constant", "path": self.constants[key], "print": print})
         if key in self._seen:
             return {"$": self._shared.setdefault(key, len(self._shared))}
         if cls is tuple and self._is_flat(value):
@@ -94,8 +99,12 @@ class Encoder:
 
     def finish(self) -> list[Node]:
         """The shared table. Where a shared value was first written, a reference now stands."""
-        while self._deferred:
-            self._write(*self._deferred.pop())
+        try:
+            while self._deferred:
+                self._write(*self._deferred.pop())
+        except Unsavable as error:
+            error.path.append("deep inside a value, ...")
+            raise
         table = []
         for key, number in self._shared.items():
             node = self._seen[key][1]

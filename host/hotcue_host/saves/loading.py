@@ -18,6 +18,7 @@ from ..swap.journal import Journal
 from ..swap.merging import Merging
 from ..swap.rehoming import Rehoming
 from ..swap.report import SwapReport
+from ..swap.transaction import Transaction
 from . import variables
 from .attachments import Attachments
 from .decoding import Decoder
@@ -56,6 +57,7 @@ class Loading:
         self._scripts = Scripts(decoder, self._attachments, self._routines, self._kept, lost_scripts)
         self._changed: set[Handle] = set()
         self._early: list[Any] = []
+        self._renewals: list[Transaction] = []
 
     def run(self) -> Any:
         """Gives what was saved as `extra`."""
@@ -71,7 +73,7 @@ class Loading:
                 runtime.support.drop(self._routines.made)
                 self._journal.undo()
                 raise
-            self._commit(events, commits)
+            self._commit(extra, events, commits)
         runtime.observe("hotcue_loaded")
         return extra
 
@@ -79,9 +81,11 @@ class Loading:
         save, decoder = self._save, self._decoder
         try:
             self._attachments.find_behaviors()
-            variables.reset(decoder.names, self._merging)
+            self._reset_variables()
+            self._attachments.pair_classes()
             self._attachments.make_handles()
             self._kept.variables = variables.read(decoder, self._merging, save.variables)
+            decoder.read_chains()
             late = {name: node for name, node in save.parts.items() if not self._put_early(name, node)}
             self._attachments.fill_handles()
             extra, events, parts = (
@@ -103,6 +107,13 @@ class Loading:
             raise damaged(error) from error
         self._kept.parts = {name: state for name, state in parts.items() if name not in self._store.parts}
         return extra, events, parts
+
+    def _reset_variables(self) -> None:
+        stale = variables.reset(self._decoder.names, self._journal, self._save.variables)
+        for renewal in self._store.library.renewals(stale):
+            renewal.prepare()
+            self._journal.on_undo(renewal.undo)
+            self._renewals.append(renewal)
 
     def _put_early(self, name: str, node: Any) -> bool:
         part = self._store.parts.get(name)
@@ -153,8 +164,8 @@ class Loading:
             self._merges.migrate(rehoming, lambda: modules)
         except HotcueError:
             raise
-        except Exception as error:
-            fault = self._runtime.faults.describe(error)
+        except BaseException as error:
+            fault = self._runtime.faults.describe(self._runtime.contained(error))
             raise HotcueError(
                 f"the save does not fit this code: {fault.cause}", fault.file, fault.line
             ) from error
@@ -170,7 +181,7 @@ class Loading:
     def _upgrade(self) -> None:
         report, rehoming = SwapReport([]), self._merging.rehoming
         for (blueprint, key), layers in self._attachments.by_code.items():
-            version = self._store.library.declarations.of(blueprint)
+            version = self._store.library.declarations.of(blueprint, like=layers[0].instance)
             is_same = key == code_key(layers[0].handle.name, version)
             unsaved = getattr(version.cls, "__unsaved__", ())
             if not is_same or unsaved:
@@ -182,15 +193,21 @@ class Loading:
                 self._changed.update(layer.handle for layer in layers if not is_same)
         rehoming.finish()
 
-    def _commit(self, events: list[Any], commits: list[Callable[[], object]]) -> None:
+    def _commit(self, extra: Any, events: list[Any], commits: list[Callable[[], object]]) -> None:
         runtime, save, clock = self._runtime, self._save, self._runtime.clock
         runtime.replace_all(self._attachments.handles, self._attachments.in_turn(), self._attachments.refs)
-        runtime.dormant = {record.owner: None for _, record in self._kept.handles}
+        for renewal in self._renewals:
+            renewal.commit()
         for name in save.clock.__struct_fields__:
             setattr(clock, name, getattr(save.clock, name))
         runtime.scheduler.now, runtime.seed = clock.time, save.seed
         runtime.serials = self._attachments.serials()
         runtime.events.pending = events
+        self._start(commits)
+
+    def _start(self, commits: list[Callable[[], object]]) -> None:
+        runtime, self._kept.absent = self._runtime, [each for each in self._decoder.absent if each._mod]
+        runtime.dormant = {record.owner: None for _, record in self._kept.handles}
         self._store.kept = self._kept
         self._scripts.file(runtime)
         for commit in commits:

@@ -12,7 +12,7 @@ from typing import Any
 from ..code.loader import Loader
 from ..code.units import MODULE, Unit, is_definition, members
 from ..scripts.matching import align
-from ..state.fingerprint import plain_name
+from ..state.fingerprint import fingerprint, plain_name
 from ..state.shapes import ATOMS, Layouts
 from ..swap.pairing import Coded
 from . import kinds
@@ -67,6 +67,7 @@ class Names:
         self.harmless = kinds.harmless_callables()
         # Saved names of classes that stand for others now: those of behaviors.
         self.successors: dict[str, type] = {}
+        self._constants: dict[object, Any] = {}
         self._siblings: dict[tuple[int, str], list[Coded]] = {}
 
     def units(self) -> list[Unit]:
@@ -157,7 +158,12 @@ class Names:
         for unit in self.units():  # What a decorator has replaced goes by the name that it is under.
             for scope, defaults in unit.defaults.items():
                 for name, default in defaults.items():
-                    if default.value is function and default.own and self._is_mods(function):
+                    if (
+                        default.value is function
+                        and default.own
+                        and default.print is None
+                        and self._is_mods(function)
+                    ):
                         return f"{unit_name(unit)}:{f'{scope}.' * bool(scope)}{name}"
         return None
 
@@ -218,18 +224,37 @@ class Names:
             ]
         return self._siblings[key]
 
-    def find_constant(self, home: str, scope: str, name: str, *path: str) -> Any:
+    def find_constant(self, print: object, home: str, scope: str, name: str, *path: str) -> Any:
         unit = self.unit(home)
         name = self._renamed.get(name, name)
         if scope != MODULE and scope not in unit.classes:
             cls = self.find_class(f"{home}:{scope}")
             unit, scope = self.home_of(cls), cls.__qualname__
         value = unit.variables(scope).get(name) if scope in unit.defaults else None
-        for key in path:
-            value = dict(inner_objects(value, self._layouts)).get(key)
+        key = home, scope, name, path, print
+        if key not in self._constants:
+            self._constants[key] = self._follow(value, path, print)
+        value = self._constants[key]
         if not is_constant_object(value, self._layouts):
             raise Gone(f"the value {'.'.join((name, *path))}")
         return value
+
+    def _follow(self, root: Any, path: tuple[str, ...], print: object) -> Any:
+        """An item that an edit has only moved within its list is known by its content."""
+        found, level = root, [root]
+        for key in path:
+            found = dict(inner_objects(found, self._layouts)).get(key)
+        if path and fingerprint(found, self._layouts) != print:
+            for key in path:
+                inner = ((each, dict(inner_objects(each, self._layouts))) for each in level)
+                level = [
+                    item
+                    for each, items in inner
+                    for at, item in items.items()
+                    if at == key or isinstance(each, list | tuple)
+                ]
+            return next((item for item in level if fingerprint(item, self._layouts) == print), found)
+        return found
 
 
 def _unbound(member: Any) -> Any:

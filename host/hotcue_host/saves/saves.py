@@ -18,6 +18,7 @@ from .loading import Loading
 from .records import parse, refuse_size
 from .routines import GameSources
 from .store import Part, Store
+from .waking import wake
 from .writing import Writing
 
 # A larger save is for no one to read, and indenting would double it.
@@ -111,6 +112,16 @@ class Saves:
 
     def decode(self, data: bytes, find_owner: Callable[[Any], Any]) -> dict[str, Any]:
         return alone.decode(self._store, data, find_owner)
+
+    def wake(self) -> None:
+        """Bring back what the last load kept for a mod that has now arrived, or been mended."""
+        library = self._store.library
+        names = {name for name, _ in self._store.kept.handles if library.catalog.providers(name)}
+        if any(library.get(name).blueprints for name in names):
+            try:
+                wake(self._store)
+            except HotcueError as error:
+                library.runtime.faults.add(error, outcome="Its saved state is kept.")
 
     def _refuse_inside_frame(self, call: str) -> None:
         if self._store.library.runtime.depth:

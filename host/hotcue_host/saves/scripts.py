@@ -51,7 +51,8 @@ class Scripts:
                 )
                 request = value(node["request"])
                 script.request = _STATES[request] if type(request) is str else request
-                self._turns[script] = [int(turn) for turn in value(node["turns"])]
+                first, second = value(node["turns"])
+                self._turns[script] = [int(first), int(second)]
 
         self._decoder.fill(fill)
         return script

@@ -31,6 +31,7 @@ class Kept:
     scripts: dict[Handle, list[Any]] = field(default_factory=dict)
     variables: dict[str, dict[str, dict[str, VariableRecord]]] = field(default_factory=dict)
     parts: dict[str, Any] = field(default_factory=dict)
+    absent: list[Any] = field(default_factory=list)
     code: dict[str, CodeRecord] = field(default_factory=dict)
 
 

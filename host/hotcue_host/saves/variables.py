@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from types import FunctionType
+from typing import Any, NamedTuple
 
-from ..code.units import MODULE, Default, Unit, is_definition
-from ..state.image import Image
-from ..state.shapes import MISSING
+from ..code.units import MODULE, Default, Package, Unit, cells_of, is_definition, members
+from ..state.fingerprint import fingerprint
+from ..state.shapes import ATOMS, MISSING, Layouts
+from ..swap.journal import Journal
 from ..swap.merging import Merging
 from .decoding import Decoder
 from .encoding import Encoder, Unsavable
@@ -25,48 +27,62 @@ def default_from(record: DefaultRecord) -> Default:
     return Default(None, record.print, record.own, record.recipe, record.by_chance, record.inner)
 
 
-def _variables(unit: Unit, layouts: Any) -> Iterator[tuple[str, str, Any, Default | None, bool]]:
-    for scope, defaults in unit.defaults.items():
-        holder = unit.holder(scope)
-        unsaved = vars(holder).get("__unsaved__", ())
+class _Variable(NamedTuple):
+    unit: Unit
+    scope: str
+    name: str
+    value: Any
+    default: Default | None
+    is_set: bool
+    # Of a function: the variables of its closure, and its attributes, that play has changed.
+    members: dict[str, Any]
+
+
+def _variables(names: Names, layouts: Layouts) -> Iterator[_Variable]:
+    for unit, scope in ((unit, scope) for unit in names.units() for scope in unit.defaults):
+        unsaved = vars(unit.holder(scope)).get("__unsaved__", ())
         for name, value in unit.variables(scope).items():
-            default = defaults.get(name)
+            default = unit.defaults[scope].get(name)
             is_set = name not in unsaved and unit.is_set(scope, name, value, layouts)
-            if is_set and default is None and is_definition(value, layouts):
+            if default is None and is_definition(value, layouts):
                 continue  # Imported in play, or lent to old code.
-            is_data = default and default.own and not is_definition(default.value, layouts)
-            if is_set or is_data:
-                yield (
-                    scope,
-                    name,
-                    value,
-                    default,
-                    is_set or bool(default and default.by_chance and name not in unsaved),
+            if is_set or (default and default.own and not is_definition(default.value, layouts)):
+                is_set = is_set or bool(default and default.by_chance and name not in unsaved)
+                yield _Variable(unit, scope, name, value, default, is_set, {})
+            elif default and default.own and type(value) is FunctionType and name not in unsaved:
+                held = (
+                    (key, item) for key, (_, item) in members(value, layouts).items() if "__" not in key[:3]
                 )
+                changed = {
+                    key: item
+                    for key, item in held
+                    if not callable(item) and fingerprint(item, layouts) != default.inner.get(key, MISSING)
+                }
+                if changed:
+                    yield _Variable(unit, scope, name, value, default, False, changed)
 
 
 def write(encoder: Encoder) -> dict[str, Scopes]:
     """Comes first, so that state which holds a module's constant refers to it by name."""
-    layouts = encoder.layouts
-    found = [
-        (unit_name(unit), *entry) for unit in encoder.names.units() for entry in _variables(unit, layouts)
+    layouts, records = encoder.layouts, dict[str, Scopes]()
+    found = list(_variables(encoder.names, layouts))
+    constants = [
+        ([unit_name(each.unit), each.scope, each.name], each.value) for each in found if not each.is_set
     ]
-    constants = [([home, scope, name], value) for home, scope, name, value, _, is_set in found if not is_set]
     for path, value in constants:  # It grows, so that the shortest path to a value comes first.
-        if id(value) not in encoder.known and is_constant_object(value, layouts):
-            encoder.known[id(value)] = {"$": "constant", "path": path}
+        if id(value) not in encoder.constants and is_constant_object(value, layouts):
+            encoder.constants[id(value)] = path
             constants += [([*path, key], item) for key, item in inner_objects(value, layouts)]
-    records: dict[str, Scopes] = {}
-    for home, scope, name, value, default, is_set in found:
+    for unit, scope, name, value, default, is_set, held in found:
         try:
-            node = encoder.value(value) if is_set else None
+            node = encoder.value(value if is_set else held or None)
         except Unsavable as error:
             if default and default.by_chance:
                 continue
-            error.path.append(f"{home.partition('/')[2]}.{f'{scope}.' * bool(scope)}{name}")
+            error.path.append(f"{unit.name}.{f'{scope}.' * bool(scope)}{name}")
             raise
         record = VariableRecord(default_record(default) if default else None, is_set, node)
-        records.setdefault(home, {}).setdefault(scope, {})[name] = record
+        records.setdefault(unit_name(unit), {}).setdefault(scope, {})[name] = record
     return records
 
 
@@ -77,51 +93,62 @@ def convert(scopes: Scopes, function: Any) -> Scopes:
     }
 
 
-def reset(names: Names, merging: Merging) -> None:
-    """Put the variables that play has changed in this process back as their modules made them."""
-    layouts, journal, units = merging.layouts, merging.journal, names.units()
-    changed = [
-        (unit, scope, name, value, default)
-        for unit in units
-        for scope, name, value, default, is_set in _variables(unit, layouts)
-        if is_set
-    ]
-    if changed:
-        journal.on_undo(Image([unit.module for unit in units], layouts).restore)
-    for unit, scope, name, value, default in changed:
-        journal.set(unit, "marks", unit.marks - {(scope, name)})
-        journal.put(unit.holder(scope), name, default.original if default else MISSING)
-        if default and default.pristine:
-            default.pristine.restore()
-            if default.value is value:
-                merging.rehoming.alias(value, default.original)
-        if default:
-            journal.set(default, "value", default.original)
+def reset(names: Names, journal: Journal, saved: dict[str, Scopes]) -> set[Package]:
+    """Put back the variables that play has changed since the save. Gives the packages that must run again for it."""
+    stale = set()
+    for unit, scope, name, _, default, is_set, held in list(_variables(names, journal.layouts)):
+        record = saved.get(unit_name(unit), {}).get(scope, {}).get(name)
+        if not (is_set or held) or (
+            record and (record.is_set or (held and held.keys() <= _keys(record.value)))
+        ):
+            continue
+        if default is None or (type(default.value) in ATOMS and not default.by_chance):
+            journal.set(unit, "marks", unit.marks - {(scope, name)})
+            journal.put(unit.holder(scope), name, default.value if default else MISSING)
+        else:
+            stale.add(unit.package)
+    return stale
+
+
+def _keys(node: Any) -> set[str]:
+    return set(node) if isinstance(node, dict) else set()
 
 
 def read(decoder: Decoder, merging: Merging, saved: dict[str, Scopes]) -> dict[str, Scopes]:
     """Gives those of missing mods."""
-    kept, names, journal = {}, decoder.names, merging.journal
+    kept, names = {}, decoder.names
     for home, scopes in saved.items():
         scopes = convert(scopes, decoder.settled)
-        try:
-            for scope, records in scopes.items():
-                holder = names.find_class(f"{home}:{scope}") if scope != MODULE else names.unit(home).module
-                unit = names.home_of(holder) if scope != MODULE else names.unit(home)
-                now = next((name for name, cls in unit.classes.items() if cls is holder), MODULE)
-                for name, record in records.items():
-                    was, default = (
-                        default_from(record.default) if record.default else None,
-                        unit.defaults.get(now, {}).get(name),
-                    )
-                    is_edited = bool(was and default and was.differs(default))
-                    if record.is_set and not (is_edited and was and was.by_chance) and name[:2] != "__":
-                        journal.put(holder, name, record.value)
-                        merging.keep(record.value, was, default)
-                        journal.set(unit, "marks", unit.marks | {(now, name)})
-                    elif is_edited:
-                        merging.renewed[name] = None
-        except Gone as gone:
-            if gone.mod:
-                kept[home] = scopes
+        for scope, records in scopes.items():
+            try:
+                cls = names.find_class(f"{home}:{scope}") if scope != MODULE else None
+                unit = names.home_of(cls) if cls else names.unit(home)
+            except Gone as gone:
+                kept |= {home: scopes} if gone.mod else {}
+                continue
+            now = next((name for name, each in unit.classes.items() if each is cls), MODULE)
+            for name, record in records.items():
+                if now in unit.defaults and name[:2] != "__":
+                    _put(merging, unit, now, name, record)
     return kept
+
+
+def _put(merging: Merging, unit: Unit, scope: str, name: str, record: VariableRecord) -> None:
+    journal, default = merging.journal, unit.defaults[scope].get(name)
+    was = default_from(record.default) if record.default else None
+    is_edited = bool(was and default and was.differs(default))
+    if record.is_set and not (is_edited and was and was.by_chance):
+        journal.put(unit.holder(scope), name, record.value)
+        journal.set(unit, "marks", unit.marks | {(scope, name)})
+        merging.keep(record.value, was, default)
+        if default and merging.rehoming.resolve(default.value) is record.value:
+            journal.set(default, "value", record.value)
+    elif is_edited:
+        merging.renewed[name] = None
+    elif record.value and default and type(function := default.value) is FunctionType:
+        cells = cells_of(function)
+        for key, value in record.value.items():
+            if key in cells:
+                journal.set(cells[key], "cell_contents", value)
+            elif key[0] == "." and key[1] != "_":
+                journal.put(function, key[1:], value)

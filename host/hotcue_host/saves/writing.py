@@ -47,6 +47,7 @@ class Writing:
         )
         self._code: dict[str, CodeRecord] = {}
         self._keys: dict[Any, Any] = {}
+        self._marks: dict[Layer, frozenset[str]] = {}
         self._local: dict[int, Layer] = {}
         encoder.last_resort = self._of_the_game
         encoder.writers |= {
@@ -59,54 +60,59 @@ class Writing:
         RoutineWriter(encoder, store.game_sources)
 
     def save(self, extra: Any) -> Save:
-        runtime, encoder, kept, clock = self._runtime, self._encoder, self._store.kept, self._runtime.clock
+        runtime, encoder, kept = self._runtime, self._encoder, self._store.kept
         order = [handle for ref in runtime.owners.held() for handle in ref._handles]
         self._turns = {handle: turn for turn, handle in enumerate(order)}
         encoder.known |= {id(handle.api): {"$": "api", "of": _key(handle)} for handle in order}
         versions = {behavior: self._versions(behavior) for behavior in runtime.ordered if behavior.handles}
-        where = ""
+        save = self._blank()
         try:
-            modules = variables.write(encoder)
-            modules |= {
-                home: variables.convert(each, encoder.value)
-                for home, each in kept.variables.items()
-                if home not in modules
-            }
-            behaviors = {
-                each.name: [self._handle(h, codes) for h in each.handles] for each, codes in versions.items()
-            }
-            for name, record in kept.handles:
-                if record.owner in runtime.dormant and record.owner:
-                    record = convert_handle(record, encoder.value)
-                    record.owner = encoder.value(record.owner._owner)
-                    behaviors.setdefault(name, []).append(record)
-                    self._code |= {layer.code: kept.code[layer.code] for layer in record.layers}
-            where = "the queued events"
-            events = encoder.value([[ref, event] for ref, event in runtime.events.pending])
-            where = ""
-            parts = encoder.fields(
-                kept.parts | {name: part.dump() for name, part in self._store.parts.items()}, "{}"
-            )
-            extra = encoder.fields({"extra": extra}, "{}")["extra"]
-            where = "a value that is nested deeply: "
-            shared = encoder.finish()
+            save.variables = variables.write(encoder)
+            for behavior, codes in versions.items():
+                save.behaviors[behavior.name] = [self._handle(handle, codes) for handle in behavior.handles]
+            self._add_kept(save)
+            events = [[ref, event] for ref, event in runtime.events.pending]
+            save.events, save.extra = encoder.fields(
+                {"the queued events": events, "extra": extra}, "{}"
+            ).values()
+            dumps = {name: part.dump() for name, part in self._store.parts.items()}
+            save.parts = encoder.fields(kept.parts | dumps, "{}")
+            save.shared = encoder.finish()
         except Unsavable as error:
             path = "".join(reversed(error.path))
-            raise HotcueError(
-                f"{where}{path} is {error}. It cannot be saved, and nothing was written."
-            ) from None
+            raise HotcueError(f"{path} is {error}. It cannot be saved, and nothing was written.") from None
+        return save
+
+    def dormant(self, extra: Any) -> Save:
+        """A save of nothing but what is kept for missing mods."""
+        self._add_kept(save := self._blank())
+        save.extra, save.shared = self._encoder.value(extra), self._encoder.finish()
+        return save
+
+    def _blank(self) -> Save:
+        runtime, clock, game = self._runtime, self._runtime.clock, self._store.library.catalog.game
         time = ClockRecord(clock.time, clock.frame, clock.dt, clock.unspent, clock.rounding)
-        game = self._store.library.catalog.game
         return Save(
-            FORMAT, VERSION, game, runtime.seed, time, runtime.serials, behaviors, modules, events, parts,
-            extra, self._code, shared,
-        )  # fmt: skip
+            FORMAT, VERSION, game, runtime.seed, time, runtime.serials, {}, {}, [], {}, None, self._code, []
+        )
+
+    def _add_kept(self, save: Save) -> None:
+        kept, value = self._store.kept, self._encoder.value
+        for home in kept.variables.keys() - save.variables.keys():
+            save.variables[home] = variables.convert(kept.variables[home], value)
+        for name, record in kept.handles:
+            if record.owner in self._runtime.dormant and record.owner:
+                record = convert_handle(record, value)
+                record.owner = value(record.owner._owner)
+                save.behaviors.setdefault(name, []).append(record)
+                self._code |= {layer.code: kept.code[layer.code] for layer in record.layers}
 
     def _versions(self, behavior: Behavior) -> list[str]:
         handles, keys = [handle for handle in behavior.handles if handle.layers], []
         for place, blueprint in enumerate(behavior.blueprints if handles else ()):
-            version = self._store.library.declarations.of(blueprint)
-            version.mark(handle.layers[place] for handle in handles)
+            version = self._store.library.declarations.of(blueprint, like=handles[0].layers[place].instance)
+            layers = [handle.layers[place] for handle in handles]
+            self._marks |= zip(layers, version.marks(layers), strict=True)
             keys.append(code_key(behavior.name, version))
             self._code[keys[-1]] = self._code_record(version)
             if "<locals>" in version.cls.__qualname__:
@@ -150,7 +156,7 @@ class Writing:
             if handle._scripts or handle in kept.scripts:
                 record.scripts = value([*handle._scripts, *kept.scripts.get(handle, ())])
             for layer, code, instance in zip(handle.layers, codes, instances, strict=False):
-                marks = sorted(layer.marks)
+                marks = sorted(self._marks[layer])
                 record.layers.append(
                     LayerRecord(code, instance, marks, layer.phase, value(layer.past), value(layer.script))
                 )

@@ -87,6 +87,10 @@ class _Reader:
                 return value.__qualname__  # type: ignore[no-any-return]
             held = self.text((value.__closure__, value.__defaults__), depth, foreign)
             return f"{value.__qualname__}{code_text(value.__code__)}{held}"
+        if cls is types.GeneratorType:
+            frame = value.gi_frame
+            place = frame and (value.gi_suspended and frame.f_lasti, [*frame.f_locals.values()])
+            return f"{value.__qualname__}{self.text(place, depth, foreign)}"
         layout = self.layouts[cls]
         if not (layout.shape or layout.open):
             return self._foreign(value, depth, foreign + 1)

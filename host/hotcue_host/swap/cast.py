@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from operator import attrgetter
 from types import FunctionType
 from typing import Any
@@ -15,7 +15,7 @@ from ..runtime.handle import NEW, STARTED, Handle, Layer
 from ..runtime.runtime import Runtime
 from ..state.image import Image, reachable
 from . import classes
-from .declared import Declarations, Declared, Version
+from .declared import Declarations, Version
 from .instances import Upgrade
 from .merging import Merging
 from .pairing import Pairing
@@ -84,22 +84,26 @@ class Cast:
         declarations: Declarations,
         former: dict[Behavior, list[Blueprint]],
         report: SwapReport,
+        is_empty: bool,
     ) -> None:
-        """Made while the old code is still in place."""
+        """Made while the old code is still in place. It is empty when a load is about to replace them all."""
         self._runtime, self._declarations, self._former, self._report = runtime, declarations, former, report
-        self._live = {each: [handle for handle in each.handles if handle.layers] for each in former}
+        self._live = {
+            each: [handle for handle in each.handles if handle.layers] for each in former if not is_empty
+        }
         self._merges = Merges(runtime, declarations)
         self._leaving: list[Layer] = []
         self._arriving: list[Layer] = []
         self._assignments: list[tuple[Blueprint, list[Layer], list[Form]]] = []
         # Those whose lists of methods have to be made anew.
-        self._stale = {each for each in former if len(self._live[each]) != len(each.handles)}
+        self._stale = {each for each in self._live if len(self._live[each]) != len(each.handles)}
         self._old: dict[Blueprint, Version] = {}
-        for behavior, stack in former.items():
-            for place, blueprint in enumerate(stack if self._live[behavior] else ()):
-                with suppress(Exception):  # It made the live instances, so it fails only now and then.
-                    self._old[blueprint] = declarations.of(blueprint)
-                    self._old[blueprint].mark(handle.layers[place] for handle in self._live[behavior])
+        for behavior, handles in self._live.items():
+            for place, blueprint in enumerate(former[behavior] if handles else ()):
+                layers = [handle.layers[place] for handle in handles]
+                version = self._old[blueprint] = declarations.of(blueprint, like=layers[0].instance)
+                for layer, marks in zip(layers, version.marks(layers), strict=True):
+                    layer.marks = marks
 
     def _pairs(self, behavior: Behavior) -> list[tuple[int | None, Blueprint]]:
         return pair_layers([each.provider.mod.name for each in self._former[behavior]], behavior.blueprints)
@@ -138,15 +142,15 @@ class Cast:
             for place, new in pairs if handles else ():
                 if place is not None and former[place] is not new:
                     layers = [handle.layers[place] for handle in handles]
-                    self._upgrade(merging, self._old.get(former[place]), versions[new], layers)
+                    self._upgrade(merging, self._old[former[place]], versions[new], layers)
             if [place for place, _ in pairs] != list(range(len(former))):
                 self._stale.add(behavior)
                 for handle in handles:
                     self._restack(merging, handle, pairs)
 
-    def _upgrade(self, merging: Merging, old: Version | None, version: Version, layers: list[Layer]) -> None:
+    def _upgrade(self, merging: Merging, old: Version, version: Version, layers: list[Layer]) -> None:
         journal, rehoming, new = merging.journal, merging.rehoming, version.blueprint
-        was = rehoming.resolve(old.cls) if old else version.cls
+        was = rehoming.resolve(old.cls)
         for layer in layers if was is not version.cls or rehoming.has_alias(layers[-1].instance) else ():
             instance = rehoming.resolve(layer.instance)
             # CreateInstance now makes another class. An instance that changed its own is left alone.
@@ -156,11 +160,11 @@ class Cast:
             if instance is not layer.instance:
                 journal.set(layer, "instance", instance)
                 self._stale.add(layer.handle.behavior)
-        self._merges.add(Upgrade(old.declared if old else Declared(), version, merging, self._report), layers)
+        self._merges.add(Upgrade(old.declared, version, merging, self._report), layers)
         forms = [new.form(layer.instance) for layer in layers]
         self._assignments.append((new, layers, forms))
         is_uniform = set(map(id, forms)) == {id(version.form)}
-        if not (old and is_uniform and old.form == version.form and _methods(old) == _methods(version)):
+        if not (is_uniform and old.form == version.form and _methods(old) == _methods(version)):
             self._stale.add(layers[0].handle.behavior)
 
     def _is_replaced(self, cls: type, was: type, new: type, merging: Merging) -> bool:
@@ -255,7 +259,7 @@ class Cast:
         for layer in self._arriving:
             if layer.handle.layers[-1].phase != NEW:
                 runtime.guard(layer.handle, layer.initialize, layer.handle.api)
-        for behavior in self._former:
+        for behavior in self._live:
             is_stale = behavior in self._stale
             if is_stale:
                 runtime.relist(behavior)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import random
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from types import CoroutineType, GeneratorType
 from typing import Any
 
@@ -67,25 +68,31 @@ class _Analysis:
 class Version:
     """A behavior's loaded code, as a probe of it shows it."""
 
-    def __init__(self, declarations: Declarations, blueprint: Blueprint) -> None:
-        self.declarations, self.blueprint, loader = declarations, blueprint, blueprint.loader
-        layouts = loader.layouts()
+    def __init__(self, declarations: Declarations, blueprint: Blueprint, like: Any = None) -> None:
+        """If CreateInstance fails, the instance `like` serves for all but the defaults."""
+        self.declarations, self.blueprint, layouts = declarations, blueprint, blueprint.loader.layouts()
+        fields: dict[str, Default] = {}
         with declarations.leaving_no_trace(blueprint) as used_chance:
-            self.probe = declarations.create(blueprint)
+            try:
+                self.probe = declarations.create(blueprint)
+            except Exception:
+                if like is None:
+                    raise
+                self.probe = like
             self.form, self.cls = blueprint.form(self.probe), type(self.probe)
             if self.cls not in blueprint.analyses or "<locals>" in self.cls.__qualname__:
                 blueprint.analyses = {self.cls: _Analysis(blueprint, self.cls)}
             analysis = blueprint.analyses[self.cls]
             self.statements: list[Statement] = analysis.statements
             self.constants: dict[str, Any] = dict(analysis.constants)
-            values = self._values(self.probe, layouts)
-            fields = {name: self._default(name, value, layouts) for name, value in values.items()}
-            for attempt in range(_TRIES):
-                if attempt == 1 and not used_chance():
-                    break
-                self._compare(fields, other := declarations.create(blueprint), layouts)
-                declarations.discard(other)
-            declarations.discard(self.probe)
+            if self.probe is not like:
+                values = self._values(self.probe, layouts)
+                fields = {name: self._default(name, value, layouts) for name, value in values.items()}
+                with suppress(LookupError, StopIteration):
+                    for _ in takewhile(lambda attempt: attempt == 0 or used_chance(), range(_TRIES)):
+                        self._compare(fields, other := declarations.create(blueprint), layouts)
+                        declarations.discard(other)
+                declarations.discard(self.probe)
         for name in (analysis.computed - self.constants.keys()) & fields.keys():
             fields[name].by_chance, fields[name].recipe = True, ""  # CreateInstance gave only a placeholder.
         self.declared = Declared(
@@ -137,8 +144,8 @@ class Version:
         sources: Iterator[Source] = (source for package in packages for source in package.sources)
         return digest("".join(sorted(source.digest for source in sources)))
 
-    def mark(self, layers: Iterable[Layer]) -> None:
-        """Note each field that differs from its default. The mark lasts."""
+    def marks(self, layers: Iterable[Layer]) -> Iterator[frozenset[str]]:
+        """For each, the fields that are set, with those added that now differ from their defaults."""
         layouts = self.blueprint.loader.layouts()
         steady = [
             (name, was, _is_plain(was.value))
@@ -156,7 +163,8 @@ class Version:
                     if is_plain
                     else fingerprint(value, layouts, instance) == was.print
                 ):
-                    marks = layer.marks = marks | {name}
+                    marks = marks | {name}
+            yield marks
 
     def default_of(self, name: str, fresh: Any, layouts: Layouts) -> Any:
         """A field's default for one instance. `fresh` gives a new instance, if one is needed."""
@@ -174,9 +182,9 @@ class Declarations:
         runtime.reset_field = self._reset_field
         self._last_probed: tuple[object, Version] | None = None
 
-    def of(self, blueprint: Blueprint) -> Version:
+    def of(self, blueprint: Blueprint, like: Any = None) -> Version:
         """Probed anew each time, since defaults may follow from variables that play changes."""
-        return Version(self, blueprint)
+        return Version(self, blueprint, like)
 
     def class_of(self, blueprint: Blueprint) -> type:
         with self.leaving_no_trace(blueprint):
@@ -190,9 +198,11 @@ class Declarations:
         try:
             return blueprint.factory(*arguments)
         except (LookupError, StopIteration):  # Play may have used up a pool that it draws from.
-            for package in self._loader.in_use([blueprint]):
-                for unit in package.units.values():
-                    unit.rewind()
+            for unit in (unit for each in self._loader.in_use([blueprint]) for unit in each.units.values()):
+                for scope, name in unit.marks & {(s, n) for s, names in unit.defaults.items() for n in names}:
+                    default = unit.defaults[scope][name]
+                    pool = default.value if default.original is None else default.original
+                    setattr(unit.holder(scope), name, pool.copy() if hasattr(pool, "copy") else pool)
             return blueprint.factory(*arguments)
 
     def discard(self, probe: Any) -> None:

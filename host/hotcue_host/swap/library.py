@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -217,17 +217,25 @@ class Library:
         is_all = len(held_back) == len(edited)
         if is_all and not any(self._setbacks[package].may_pass for package in edited):
             return
-        plans = {
-            behavior: self._plan(behavior)
-            for behavior in self.runtime.ordered
-            if any(blueprint.package in group for blueprint in behavior.blueprints)
-        }
+        plans = self._plans(group)
         # An edit that was refused gets another try, but must not stand in the way of the others.
         if (held_back and self._swap(self._transaction(group, plans), [])) or is_all:
             return
         transaction = self._transaction(group, plans)
         transaction.load.pinned = {source.path: source for package in held_back for source in package.sources}
         self._swap(transaction, [package for package in edited if package not in held_back])
+
+    def renewals(self, packages: set[Package]) -> Iterator[Transaction]:
+        """Swaps that run the same code again, to have its variables as they were at first."""
+        for group in self._groups([{package} for package in packages]):
+            transaction = self._transaction(group, self._plans(group))
+            transaction.load.pinned = {source.path: source for each in group for source in each.sources}
+            transaction.forgets = True
+            yield transaction
+
+    def _plans(self, group: set[Package]) -> dict[Behavior, list[Offer]]:
+        users = (each for each in self.runtime.ordered if any(b.package in group for b in each.blueprints))
+        return {behavior: self._plan(behavior) for behavior in users}
 
     def _plan(self, behavior: Behavior) -> list[Offer]:
         """Those that are running, over any that an edit may yet turn one of them into a wrapper of."""

@@ -20,10 +20,10 @@ from .setup import renames
 class Merging:
     """A *fresh* value is what new code has just made, and a *live* one is what play has had."""
 
-    def __init__(self, rehoming: Rehoming, pairing: Pairing | None = None) -> None:
+    def __init__(self, rehoming: Rehoming, pairing: Pairing | None = None, forgets: bool = False) -> None:
         """A load has no old code, and so no `pairing`."""
         self.rehoming, self.journal, self.layouts = rehoming, rehoming.journal, rehoming.layouts
-        self._pairing, self.is_a_load = pairing, pairing is None
+        self._pairing, self.is_a_load, self._forgets = pairing, pairing is None, forgets
         # Variables whose edited default did not reach them, since play has set them.
         self.overruled: dict[str, None] = {}
         # The names of the variables that have taken new values.
@@ -57,6 +57,8 @@ class Merging:
                 if type(live) is FunctionType and scope != MODULE:
                     self._renew(live, _found(holder, name), None, None)
             elif old.is_set(scope, name, live, self.layouts):
+                if self._forgets and name not in before.get("__unsaved__", ()):
+                    continue
                 if was is None and type(live) is FunctionType and live.__name__ == name:
                     continue  # It was only lent to old code.
                 heir = heirs.get(name, name)
@@ -86,9 +88,7 @@ class Merging:
         for scope, defaults in unit.defaults.items():
             for name, default in defaults.items():
                 fresh, default.value = default.value, self.rehoming.carry(default.value)
-                if default.pristine and (scope, name) in unit.marks:
-                    self.rehoming.refresh(fresh)
-                default.remember(fresh if (scope, name) in unit.marks else default.value, self.layouts)
+                default.original = fresh if (scope, name) in unit.marks else None
 
     def keep(self, live: Any, was: Default | None, default: Default | None) -> bool:
         """A value that play has changed stays. True if it has keys or fields, which merge one by one."""
@@ -218,7 +218,7 @@ class Merging:
             elif was and default and key in was.inner and key in held and name[:2] != "__":
                 # A decorator's own state, such as a count of calls, is merged like any variable.
                 is_set = fingerprint(current, self.layouts) != was.inner[key]
-                if is_set:
+                if is_set and not self._forgets:
                     default.inner[key] = was.inner[key]
                     continue
             if key[0] == ".":

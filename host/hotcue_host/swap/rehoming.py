@@ -45,11 +45,6 @@ class Rehoming:
     def has_aliases(self) -> bool:
         return bool(self._aliases)
 
-    def refresh(self, value: Any) -> None:
-        """Bring up to date what `value` holds, though something else stands in its place."""
-        self._open.append(value)
-        self.finish()
-
     def resolve(self, value: Any) -> Any:
         while id(value) in self._aliases:
             value = self._aliases[id(value)][1]
@@ -123,6 +118,8 @@ class Rehoming:
         parts = shape.parts(value)
         if ATOMS.issuperset(map(type, parts)):
             return value
+        if isinstance(value, tuple):
+            self._move_innermost_first(parts)
         moved = list(map(self.moved, parts))
         if all(map(is_, moved, parts)) and not (type(value) is frozenset and self._rehashes(parts)):
             return value
@@ -130,6 +127,20 @@ class Rehoming:
         for name, item in layout.fields(value).items() if layout.open else ():
             layout.put(twin, name, item)
         return twin
+
+    def _move_innermost_first(self, parts: list[Any]) -> None:
+        """A search leaves chains of `(parent, step)` that are longer than Python's stack is deep."""
+        found: dict[int, Any] = {}
+        level = parts
+        while level := [
+            each
+            for each in level
+            if isinstance(each, tuple) and id(each) not in self._done and id(each) not in found
+        ]:
+            found |= zip(map(id, level), level, strict=True)
+            level = [item for each in level for item in each]
+        for inner in reversed(found.values()):
+            self.moved(inner)
 
     def _rehashes(self, parts: list[Any]) -> bool:
         return bool(self.rehashed) and any(

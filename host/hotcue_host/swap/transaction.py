@@ -55,6 +55,8 @@ class Transaction:
         self.former = {behavior: behavior.blueprints for behavior in plans}
         self.load, self.report = Load(), SwapReport([behavior.name for behavior in plans])
         self.has_run = False
+        # For a load: variables go back to their defaults, and instances are left out.
+        self.forgets = False
         self.changed: set[tuple[str, str]] = set()
         self.replaced: list[Source] = []
         self._runtime, self._loader, self._declarations, self._lineage = (
@@ -86,8 +88,11 @@ class Transaction:
             self._journal.undo()
             raise
 
+    def undo(self) -> None:
+        self._journal.undo()
+
     def _prepare(self) -> None:
-        self._cast = cast = Cast(self._runtime, self._declarations, self.former, self.report)
+        self._cast = cast = Cast(self._runtime, self._declarations, self.former, self.report, self.forgets)
         in_use = self._in_use()
         self._run_modules()
         self.has_run = True
@@ -97,7 +102,7 @@ class Transaction:
         self._pairing = pairing = Pairing(units, dict.fromkeys(fresh), self._namespaces)
         cast.pair_classes(pairing)
         rehoming = Rehoming(self._journal)
-        self._merging = merging = Merging(rehoming, pairing)
+        self._merging = merging = Merging(rehoming, pairing, self.forgets)
         merging.settled |= self._libraries_values()
         self._routines = Routines(
             self._runtime, rehoming, pairing, merging.renewed, self.report, self._strand

@@ -12,8 +12,10 @@ Changes = set[Path] | None
 
 
 class Watching:
-    def __init__(self, library: Library, watch: bool, mods_changed: Callable[[], object]) -> None:
-        self._library, self._mods_changed = library, mods_changed
+    def __init__(
+        self, library: Library, watch: bool, mods_changed: Callable[[], object], wake: Callable[[], object]
+    ) -> None:
+        self._library, self._mods_changed, self._wake = library, mods_changed, wake
         self._watcher = Watcher() if watch else None
         self._callbacks: dict[Callable[[Changes], object], list[Path]] = {}
         self._owed = self._busy = False
@@ -44,6 +46,8 @@ class Watching:
             if differs:
                 self._mods_changed()
                 self._follow()
+            if library.runtime.dormant:
+                self._wake()
             for callback, folders in list(self._callbacks.items()):
                 own = changed and {path for path in changed if any(map(path.is_relative_to, folders))}
                 if own != set():
