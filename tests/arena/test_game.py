@@ -1,7 +1,11 @@
 """The simulation, with no window."""
 
+import json
 import shutil
+import subprocess
+import sys
 from importlib.util import find_spec
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -179,3 +183,16 @@ def test_with_no_window_the_demo_shows_a_swap(need, python, hide, reason):
     told = python("-c", f"import sys, hotcue_host.cli as cli; {hide}\ncli.main()", "demo", "--frames", 60)
     assert told.startswith(f"No window: {reason}")
     assert "walks 115 pixels a second" in told and told.endswith("walks 345 pixels a second\n")
+
+
+def test_headless_with_the_inspector_plays_until_stopped(need, tmp_path):
+    need(find_spec("uvicorn"), "hotcue[inspector]")
+    command = [sys.executable, "-m", "hotcue_host.cli", "demo", "--headless", "--inspect"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            url, direct = demo.stdout.readline().split()[-1], build_opener(ProxyHandler({}))
+            while (state := json.load(direct.open(f"{url}api/state")))["frame"] < 5:
+                pass
+            assert state["game"] == "arena" and state["rewind"]
+        finally:
+            demo.kill()

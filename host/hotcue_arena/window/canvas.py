@@ -1,4 +1,4 @@
-"""Smooth shapes, glows and text, each rendered once and kept."""
+"""Smooth shapes, glows and text, of which the most recent are kept."""
 
 from __future__ import annotations
 
@@ -24,9 +24,9 @@ class Canvas:
     def __init__(self, surface: Surface) -> None:
         self.surface = surface
         self._font = lru_cache(None)(lambda size: pygame.Font(None, size))
-        self._lettering = lru_cache(256)(self._render_text)
-        self._sprite = lru_cache(256)(_render_shape)
-        self._halo = lru_cache(512)(_render_halo)
+        self._lettering = lru_cache(96)(self._render_text)
+        self._sprite = lru_cache(48)(_render_shape)
+        self._halo = lru_cache(48)(_render_halo)
 
     def shape(self, outline: Outline, color: str, at: Point, radius: float, angle: float = 0.0) -> None:
         """Draw `outline`, given for a radius of 1 and facing east. An empty one is a circle."""
