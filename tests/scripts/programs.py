@@ -15,13 +15,17 @@ class Oops(Exception):
     pass
 
 class Gate:
-    def __init__(self, guard, tag, swallows=False):
-        self.guard, self.tag, self.swallows = guard, tag, swallows
+    def __init__(self, guard, tag):
+        self.guard, self.tag = guard, tag
     def __enter__(self):
         return self.guard.note(self.tag, "enter")
     def __exit__(self, kind, error, traceback):
         self.guard.note(self.tag, "exit", kind and kind.__name__)
-        return self.swallows and kind is Oops
+
+class Sponge(Gate):
+    def __exit__(self, kind, error, traceback):
+        super().__exit__(kind, error, traceback)
+        return kind is Oops
 
 def CreateInstance():
     return Guard()
@@ -120,8 +124,9 @@ class Statement:
 
 
 class Writer:
-    def __init__(self, random):
-        self.random, self._keys = random, count()
+    def __init__(self, random, catches_all):
+        """With `catches_all`, there are blocks that may catch any error."""
+        self.random, self.catches_all, self._keys = random, catches_all, count()
 
     def program(self):
         scopes = [Scope(True, n) for n in range(PARTS)] + [Scope(False, n) for n in range(GENERATORS)]
@@ -237,7 +242,7 @@ class Writer:
         if kind == "with":
             items = [
                 f"Gate(self, {self.tag()}) as b",
-                f"Gate(self, {value}, True)",
+                f"{'Sponge' if self.catches_all else 'Gate'}(self, {value})",
                 f"self.lock({self.tag()}) as c",
                 "suppress(Oops)",
             ]
@@ -250,7 +255,9 @@ class Writer:
             ]
             return [(f"match {value}, a:", []), *((f"    {header}", block) for header, block in cases)]
         body = self.block(inner) + [self.simple(inner, f"raise Oops({self.tag()})")] * choose([0, 1])
-        handlers = maybe(choose(["except Oops:", "except Oops as error:", "except BaseException:"]), 0.7)
+        handlers = maybe(
+            choose(["except Oops:", "except Oops as error:", *["except:"] * self.catches_all]), 0.7
+        )
         for header, block in handlers:
             block += [self.simple(inner, "self.note(error.args)")] * ("error" in header)
             block += [self.simple(inner, "raise")] * (self.random.random() < 0.2)

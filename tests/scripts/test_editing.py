@@ -120,6 +120,23 @@ EDITS = {
         1,
         "11",
     ),
+    "closures made in a comprehension": (
+        "k = 1\nadd = [lambda n=n: n + k for n in (1, 2)]\nlast = [lambda: m for m in (3, 4)]\n"
+        "await wait(2)\nk = «10|20»\nsay(add[0]() + last[0]())",
+        1,
+        "25",
+    ),
+    "a comprehension that hides a local": (
+        "n = 1\nget = lambda: n\n[n for n in 'ab']\nawait wait(2)\nsay([n for n in '«c|C»'][0]); say(get())",
+        1,
+        "C 1",
+    ),
+    "a global, and a deleted local": (
+        "global TOTAL\nTOTAL = n = 1\ndel n\nawait wait(2)\nTOTAL += «1|5»\nsay(globals()['TOTAL'])",
+        1,
+        "6",
+    ),
+    "a class of its own": ("class Box: n = 1\nbox = Box()\nawait wait(2)\nsay(box.n * «2|3»)", 1, "3"),
     "a longer range": ("for n in range(«2|4»):\n    say(n)\n    await wait(1)", 2, "0 1 2 3"),
     "a loop's list": ("for s in [«|'x', »'a', 'b', '«c|C»']:\n    say(s)\n    await wait(1)", 2, "a b C"),
     "a loop's item edited": ("for s in 'a', '«b|B»', 'c':\n    say(s)\n    await wait(1)", 2, "a b c"),
@@ -410,6 +427,35 @@ def test_a_script_in_old_code_keeps_its_generators_and_what_it_calls_moves(rig, 
     rig.edit()
     assert rig.play(6) == ["a!", "B!", "old"]
     assert len(rig.faults) == 1
+
+
+@pytest.mark.parametrize("pause", ["await wait(2)", "await self.api.walk(2)"])
+@pytest.mark.parametrize("direction", ["out", "in"])
+def test_lines_moved_into_or_out_of_a_helper_do_not_run_twice(rig, scene, pause, direction):
+    lines = f"self.api.say('a'); {pause}; self.api.say('b')"
+    versions = [lines, "await self.part()"][:: 1 if direction == "out" else -1]
+    scene(f"«{'|'.join(versions)}»\nsay('c')", f"async def part(self): {lines}", frames=1)
+    rig.edit()
+    rig.play(9)
+    assert [word for word in rig.said if word != "arrived"] == ["a", "b", "c"]
+    assert "were moved into" in rig.faults[0]
+
+
+def test_annotations_stay_unevaluated(rig):
+    rig.start(
+        """
+        from __future__ import annotations
+        from hotcue import wait
+        class Guard:
+            async def Run(self):
+                await wait(2)
+                def word(name: Unknown) -> Unknown: return name
+                self.api.say(word('«a|A»'))
+        """,
+        frames=1,
+    )
+    rig.swap()
+    assert rig.play(3) == ["A"]
 
 
 def test_a_removed_script_finishes_with_the_helpers_that_it_had(rig):

@@ -4,6 +4,7 @@ For a long run, set HOTCUE_SEEDS to a number of seeds.
 """
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import replace
 from random import Random
@@ -11,7 +12,7 @@ from random import Random
 import pytest
 
 from hotcue_host import Host
-from tests.scripts.programs import Api, Game, Writer, render, run_plainly
+from tests.scripts.programs import Api, Game, Writer, blocks, render, run_plainly
 
 SEEDS = range(int(os.environ.get("HOTCUE_SEEDS", "3")))
 MOST_FRAMES = 30
@@ -21,17 +22,34 @@ pytestmark = pytest.mark.filterwarnings("ignore::SyntaxWarning")
 
 
 class Play:
-    def __init__(self, folder, seed):
+    def __init__(self, folder, seed, typos=False):
         self.random, self.file, self.game = Random(seed), folder / "guard.py", Game()
-        self.writer, self.expected = Writer(self.random), None
+        self.writer, self.expected = Writer(self.random, catches_all=not typos), None
         while not self.expected or self.expected[0][-1][0] < 8:
             self.program = self.writer.program()
             self.expected = run_plainly(self.program, MOST_FRAMES)
+        self.typos = self._add_typos() if typos else {}
         self.write()
-        self.open().attach(1, "guard")
+        self.open(watch=typos).attach(1, "guard")
 
-    def open(self):
-        self.host = Host("random", lambda owner: Api(self.game), mods=[self.file.parent], watch=False)
+    def _add_typos(self):
+        """Gives the block that holds each, by its misspelt name."""
+        scripts = [function for function in self.program if function.scope.is_script]
+        typos = {f"typo{n}": block for n, block in enumerate(b for s in scripts for b in blocks(s) if b)}
+        for name, block in typos.items():
+            block.insert(self.random.randrange(len(block)), self.writer.simple(block[0].scope, name))
+        return typos
+
+    def mend_typos(self):
+        while self.host.faults and (name := re.search(r"typo\d+", self.host.faults[0].cause)):
+            block = self.typos.pop(name[0])
+            block[:] = [statement for statement in block if statement.clauses[0][0] != name[0]]
+            del self.host.faults[0]
+            self.swap()
+            self.host.tick(0)
+
+    def open(self, watch=False):
+        self.host = Host("random", lambda owner: Api(self.game), mods=[self.file.parent], watch=watch)
         return self.host
 
     def close(self):
@@ -72,6 +90,7 @@ class Play:
                     step()
                 self.game.frame += 1
                 self.host.tick()
+                self.mend_typos()
                 assert not self.host.faults, self.host.faults[0].traceback or str(self.host.faults[0])
             assert self.game.trace == self.expected[0]
         finally:
@@ -105,3 +124,8 @@ def test_saves(tmp_path, seed):
 def test_saves_loaded_into_edited_code_and_then_swapped(tmp_path, seed):
     play = Play(tmp_path, f"both {seed}")
     play.check(play.edit_ahead, play.save_and_load, play.swap)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_typo_in_every_block_mended_as_it_is_met(tmp_path, seed):
+    Play(tmp_path, f"typos {seed}", typos=True).check()

@@ -104,7 +104,11 @@ def _script_running(frame: FrameType, scheduler: Scheduler) -> Script | None:
         (outer for outer in holding.callers_of(frame) if not outer.f_code.co_flags & suspendable), None
     )
     held = waker.f_locals if waker else {}
-    script = scheduler.in_lane() if "lane" in held and held.get("self") is scheduler else held.get("script")
+    script = (
+        scheduler.waking.in_lane()
+        if "lane" in held and held.get("self") is scheduler.waking
+        else held.get("script")
+    )
     return script if isinstance(script, Script) else None
 
 

@@ -1,15 +1,11 @@
-"""Wakes scripts, in game time and in a fixed order."""
+"""Starts scripts, files each under what it waits for, and ends them."""
 
 from __future__ import annotations
 
 import inspect
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from heapq import heappop, heappush
-from itertools import count, islice
-from operator import length_hint
 from types import CoroutineType, GeneratorType
 from typing import TYPE_CHECKING, Any
 
@@ -19,16 +15,15 @@ from hotcue._waits import NEXT_FRAME, Action, Branches, Mark, Request, Tween, Wa
 from ..errors import HotcueError
 from .clock import SLACK
 from .faults import ASYNCIO_ADVICE, name_of
-from .queues import NEVER, SLICES_A_SECOND, Lane, Queues, is_timed
+from .queues import Queues, is_timed
 from .script import DOOMED, JOINED, READY, RUNNING, SLEEP, Joining, OneWait, Script, Timer
 from .skipping import Skip
+from .waking import Waiting, Waking, scripts_of
 
 if TYPE_CHECKING:
     from .handle import Handle, Ref
     from .runtime import Runtime
 
-# How often one script may catch up on short waits, or scripts start scripts, within a frame.
-MOST_ROUNDS = 1000
 # Scripts that start scripts in a loop would otherwise double for ever.
 MOST_STARTS = 200_000
 # How many waits in a row may be over at once, before the script is taken to be in a loop of them.
@@ -36,8 +31,6 @@ MOST_ANSWERS = 100_000
 _NEVER_WAITS = (
     "this loop awaits only things that are over at once, so the frame never ends. Add `await next_frame()`."
 )
-# The scripts that are ready, and the stretches of lanes that are to be woken.
-Waiting = tuple[list[Script], list[tuple[Lane, int, int]]]
 
 
 class Scheduler:
@@ -49,11 +42,7 @@ class Scheduler:
         self.skipping: Skip | None = None
         self._doomed: list[Script] = []
         self._starts = 0
-        # During a pass: the waits that began in it and are over already, and how many each script has had.
-        self._late: list[tuple[float, int, Script]] | None = None
-        self._caught_up: Counter[Script] = Counter()
-        self._serials = count()
-        self._pass: tuple[Lane, Iterator[Any]] | None = None
+        self.waking = Waking(self)
 
     def start(self, handle: Handle, awaitable: Any, parent: Script | None = None) -> Script:
         if isinstance(awaitable, Yield | Request | Script):
@@ -93,8 +82,8 @@ class Scheduler:
             script.active_for = script.handle.behavior
             self.queues.add(script)
             self.rewire(script)
-            if self._late is not None and due <= self.now + SLACK and (request is JOINED or is_timed(script)):
-                heappush(self._late, (due, next(self._serials), script))
+            if due <= self.now + SLACK:
+                self.waking.note_late(script)
         if self.skipping:
             self.skipping.filed(script)
 
@@ -126,18 +115,12 @@ class Scheduler:
 
     def advance_owner(self, owner: Ref, dt: float) -> None:
         owner._lead += dt
-        self.shift([script for script in _scripts_of(owner) if script.handle.frozen_at is None], -dt)
+        self.shift([script for script in scripts_of(owner) if script.handle.frozen_at is None], -dt)
 
     def waiting_now(self, owner: Ref | None = None) -> Waiting:
         """Taken as a frame begins, so that no wait which begins within a frame ends in it."""
-        self._starts, queues = 0, self.queues
-        queues.tidy()
-        if owner is None:
-            lanes = map(queues.lanes.get, self.runtime.ordered) if queues.lanes else ()
-            return list(queues.ready), [(lane, 0, len(lane.wakes)) for lane in lanes if lane]
-        own, places = _scripts_of(owner), queues.each_frame
-        stretches = [(queues.lanes[s.handle.behavior], places[s], places[s] + 1) for s in own if s in places]
-        return [script for script in own if script in queues.ready], stretches
+        self._starts = 0
+        return self.waking.waiting_now(owner)
 
     def wake(
         self,
@@ -146,125 +129,10 @@ class Scheduler:
         events: Iterable[tuple[Ref | None, Event]],
         owner: Ref | None = None,
     ) -> None:
-        self.dt, queues = dt, self.queues
+        self.dt = dt
         self.passes += 1
-        self._late = []
-        try:
-            self._wake_ready(waiting[0])
-            for ref, event in events if queues.waiting else ():
-                if self._late:  # One that an event has set free may be about to wait for the next.
-                    self._catch_up(NEVER)
-                if event.name in queues.waiting:
-                    self._wake_by(event, ref)
-            self._wake_sleepers(self._due(owner))
-            for stretch in waiting[1]:
-                self._wake_lane(*stretch)
-            for _ in range(MOST_ROUNDS):
-                self._catch_up(NEVER)
-                ready = [s for s in queues.ready if s.request is READY and owner in (None, s.handle.ref)]
-                if not ready:
-                    break
-                self._wake_ready(ready)
-        finally:
-            self._late = self._pass = None
-            self._caught_up.clear()
+        self.waking.wake(waiting, events, owner)
         self.bury()
-
-    def _catch_up(self, until: float) -> None:
-        """In order of time, so that the outcome of a race does not depend on the length of a frame."""
-        while self._late and self._late[0][0] < until:
-            time, _, script = heappop(self._late)
-            stands = script.due == time <= self.now + SLACK and (script.request is JOINED or is_timed(script))
-            if stands and script.handle.frozen_at is None and self._caught_up[script] < MOST_ROUNDS:
-                self._caught_up[script] += 1
-                self.runtime.meter.charge(script.handle.behavior)
-                self.resume(script, time, script.result)
-
-    def _due(self, owner: Ref | None) -> list[Script]:
-        if owner is None:
-            return self.queues.take_due(self.now)
-        own = [s for s in _scripts_of(owner) if is_timed(s) and s.handle.frozen_at is None]
-        due = sorted(
-            (script for script in own if script.due <= self.now + SLACK), key=lambda script: script.due
-        )
-        for script in due:
-            self.queues.buckets[int(script.due * SLICES_A_SECOND)].pop(script)
-        return due
-
-    def _wake_ready(self, scripts: list[Script]) -> None:
-        for script in scripts:
-            if script in self.queues.ready:
-                self.runtime.meter.charge(script.handle.behavior)
-                self.resume(script, script.due if script.request is JOINED else self.now, script.result)
-
-    def _wake_by(self, event: Event, ref: Ref | None) -> None:
-        for script in list(self.queues.waiting[event.name]) if ref is None else _scripts_of(ref):
-            if script in self.queues.waiting.get(event.name, ()):
-                self.runtime.meter.charge(script.handle.behavior)
-                self.resume(script, self.now, event)
-
-    def _wake_sleepers(self, scripts: list[Script]) -> None:
-        meter, now, late = self.runtime.meter, self.now + SLACK, self._late
-        behavior: object = self  # Equal to no script's, so that the first is charged.
-        # Scripts that wake together most often sleep as long again, and then share one sum and one bucket.
-        last_due = last_request = end = -NEVER
-        bucket: dict[Script, None] = {}
-        for script in scripts:
-            if late:
-                self._catch_up(script.due - SLACK)
-                behavior = self
-            due = script.due
-            if script.active_for is not behavior or script.request is not SLEEP or due > now:
-                if due > now or not (script.active_for and is_timed(script)):
-                    continue  # An earlier script has ended, skipped or suspended it.
-                behavior = meter.charge(script.active_for)
-                if script.request is not SLEEP:
-                    self.resume(script, due)
-                    continue
-            script.request = RUNNING
-            try:
-                request = script.coro.send(None)
-            except BaseException as error:
-                self._ended(script, error, due)
-                continue
-            # The commonest case of `_follow`, spelt out for speed.
-            if script.request is RUNNING and script.active_for is behavior:
-                if request is last_request and due == last_due:
-                    script.request, script.due, bucket[script] = SLEEP, end, None
-                    continue
-                if type(request) is float and now < due + request < NEVER:
-                    last_due, last_request, end = due, request, due + request
-                    bucket = self.queues.bucket(int(end * SLICES_A_SECOND))
-                    script.request, script.due, bucket[script] = SLEEP, end, None
-                    continue
-            self._follow(script, request, due)
-        self._catch_up(NEVER)
-
-    def _wake_lane(self, lane: Lane, start: int, stop: int) -> None:
-        self.runtime.meter.charge(lane.behavior)
-        wakes: Any = iter(lane.wakes)
-        wakes.__setstate__(start)
-        self._pass, again = (lane, wakes), NEXT_FRAME
-        for wake in islice(wakes, stop - start):
-            try:
-                if (request := wake(None)) is again:
-                    continue
-            except BaseException as end:
-                if type(wake) is partial:  # Only Ctrl-C gets out of a poll.
-                    raise
-                self._ended(self._taken_from_lane(), end, self.now)
-            else:
-                self._follow(self._taken_from_lane(), request, self.now)
-
-    def in_lane(self) -> Script | None:
-        """The script that a pass through a lane has reached."""
-        return self._pass and self._pass[0].scripts[-1 - length_hint(self._pass[1])]
-
-    def _taken_from_lane(self) -> Script:
-        script = self.in_lane()
-        assert script
-        self.queues.remove(script)
-        return script
 
     def _poll(self, script: Script, nothing: None) -> Any:
         action = script.request
@@ -291,11 +159,11 @@ class Scheduler:
         try:
             request = script.coro.send(value) if error is None else script.coro.throw(error)
         except BaseException as end:
-            self._ended(script, end, time)
+            self.ended(script, end, time)
         else:
-            self._follow(script, request, time)
+            self.follow(script, request, time)
 
-    def _follow(self, script: Script, request: Any, time: float) -> None:
+    def follow(self, script: Script, request: Any, time: float) -> None:
         """File `script` under what it has asked for. What is over at once is answered at once."""
         answers = 0
         while script.request is not DOOMED:
@@ -314,7 +182,7 @@ class Scheduler:
             try:
                 request = script.coro.send(value) if error is None else script.coro.throw(error)
             except BaseException as end:
-                return self._ended(script, end, time)
+                return self.ended(script, end, time)
 
     def _begin(self, script: Script, request: Any, time: float) -> bool:
         """False if there is nothing to wait for."""
@@ -359,7 +227,7 @@ class Scheduler:
             if branch.request is READY and (script.handle.frozen_at is None or self.skipping):
                 self.resume(branch, time)
 
-    def _ended(self, script: Script, end: BaseException, time: float) -> None:
+    def ended(self, script: Script, end: BaseException, time: float) -> None:
         failed = not isinstance(end, StopIteration | Cancelled)
         if (
             failed
@@ -367,7 +235,7 @@ class Scheduler:
             and script.coro.interval is not None
             and script.request is not DOOMED
         ):
-            self._follow(script, script.coro.again(), time)
+            self.follow(script, script.coro.again(), time)
             self.runtime.fail(script.handle, end)
             return
         if failed and script.request is not DOOMED and self.runtime.mending.hold(script, end):
@@ -431,14 +299,14 @@ class Scheduler:
                 self.runtime.guard(script.handle, request.cancel)
             if script.coro is not None and not getattr(script.coro, "cr_suspended", True):
                 script.coro.close()
-                self._ended(script, Cancelled(), self.now)
+                self.ended(script, Cancelled(), self.now)
             elif not script.done:
                 Skip(self, [script], cancelling=True).run(Cancelled())
         if not script.done:
             with suppress(Exception):  # It catches every cancellation. GeneratorExit may get past that.
                 script.coro.close()
             self.runtime.support.drop([script.coro])
-            self._ended(script, Cancelled(), self.now)
+            self.ended(script, Cancelled(), self.now)
 
     def skip(self, scripts: list[Script], to: str | None) -> bool:
         with self.runtime:
@@ -465,7 +333,3 @@ def _not_a_script(value: object) -> HotcueError:
 
 async def _awaiting(awaitable: Any) -> Any:
     return await awaitable
-
-
-def _scripts_of(owner: Ref) -> list[Script]:
-    return [script for handle in owner._handles for script in handle._scripts]

@@ -24,7 +24,7 @@ class Script:
 
     def __init__(self, handle: Handle, coro: Any, parent: Script | None = None) -> None:
         self.handle, self.coro, self.parent = handle, coro, parent
-        # Its behavior, or None while its handle is frozen. Reading the handle would slow each wake by a fifth.
+        # Its behavior, or None while its handle is frozen. Reading the handle would slow each wake.
         self.active_for: Behavior | None = None
         self.request: Any = READY
         # When its wait ends, or, for a wait of no known length, when it began.

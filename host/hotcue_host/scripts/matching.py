@@ -117,12 +117,13 @@ def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
     return Match(found, steps)
 
 
+def is_distinctive(line: Line) -> bool:
+    """A bare keyword or a plain pause does not say which one it is."""
+    return " " in line.text and line.awaited not in _PLAIN_PAUSES
+
+
 def _landmarks(lines: Sequence[Line]) -> list[str]:
-    """Their texts. A bare keyword or a plain pause does not say which one it is, so it matches none."""
-    return [
-        f"{id(lines)} {index}" if " " not in line.text or line.awaited in _PLAIN_PAUSES else line.text
-        for index, line in enumerate(lines)
-    ]
+    return [line.text if is_distinctive(line) else f"{id(lines)} {at}" for at, line in enumerate(lines)]
 
 
 def _scorer(old: Sequence[Line], new: Sequence[Line]) -> Score:

@@ -10,6 +10,7 @@ from types import CellType, CodeType, FunctionType, GeneratorType
 from typing import Any
 
 from ..code.routine import AFTER, BEFORE, Line, Place, Step
+from ..code.source import statements
 from ..code.spilling import Unresumable
 from ..code.syntax import (
     At,
@@ -24,7 +25,7 @@ from ..code.syntax import (
     pauses,
 )
 from .frames import Site
-from .matching import match
+from .matching import is_distinctive, match
 from .support import Awaiting
 from .variants import compile_variant, shared_names
 
@@ -57,7 +58,9 @@ class Resumption:
         # The old name of each variable that the new code has.
         self._came_from = dict(self._carry([*names, *cells]))
         self._check_blocks(names)
-        self._note_edited_wait()
+        # New lines from the place on, if the line that it waits on is not what it was.
+        self._substitutes = list(self._look_at_edited_wait())
+        self._check_extraction()
         prelude = [*self._new_variables(), *self._new_iterators(renewed)]
         self.may_fail = bool(prelude)
         taken = tuple(name for name in self._came_from if name not in self._shared)
@@ -124,10 +127,30 @@ class Resumption:
             if name in renames and name not in self._variables:
                 yield renames[name], name
 
-    def _note_edited_wait(self) -> None:
+    def _look_at_edited_wait(self) -> Iterator[Line]:
         old, new = self._place, self.site.place
-        if old and new and new.pause >= 0 and self._old[old.step].text != self._new[new.step].text:
+        if (
+            old
+            and new
+            and old.pause >= 0
+            and (new.pause < 0 or self._old[old.step].text != self._new[new.step].text)
+        ):
             self.notes.append((self.site.line, "a script waits here, and that wait ends as it began"))
+            known = {line.text for line in self._old}
+            yield from (line for line in self._new[new.step :] if line.text not in known)
+
+    def _check_extraction(self) -> None:
+        if self._place and (called := {name for line in self._substitutes for name in line.awaited}):
+            source, kept = self._start.source, {line.text for line in self._new}
+            gone = [line for line in self._old[: self._place.step + 1] if line.text not in kept]
+            for node in statements(source.tree.body):
+                routine = isinstance(node, Function) and node.name in called and source.routine_of(node)
+                if routine and _have_a_line_in_common(gone, routine.outline):
+                    raise Unresumable(f"lines that have run were moved into {node.name}")
+
+    def has_taken_in(self, callee: Site) -> bool:
+        """Whether the call that it waits on was replaced with the lines of `callee`, which is under way."""
+        return _have_a_line_in_common(self._substitutes, callee.routine.outline)
 
     def _is_above(self, index: int) -> bool:
         return (
@@ -250,6 +273,12 @@ class Resumption:
                 self.notes.append(
                     (step.node.lineno, "this loop has begun, and goes on with the items that it had")
                 )
+
+
+def _have_a_line_in_common(some: Sequence[Line], others: Sequence[Line]) -> bool:
+    """Only lines that do something count: many functions begin with `api = self.api`."""
+    texts = {line.text for line in some if is_distinctive(line) and (line.kind == "Expr" or line.awaited)}
+    return any(line.text in texts for line in others)
 
 
 def _as_value(target: Any) -> Any:

@@ -1,6 +1,7 @@
 """Compiles a variant of a routine that skips straight to one place. No earlier statement is in its way."""
 
 from __future__ import annotations
+import __future__
 
 import ast
 from collections.abc import Collection
@@ -54,7 +55,8 @@ def _compile(site: Site, names: tuple[str, ...], prelude: Block) -> CodeType:
     if classes:  # So that `self.__private` is mangled as it was.
         inner = here(ast.ClassDef, classes[-1], [], [], [inner], [])
     try:
-        module = compile(ast.Module([inner], []), original.co_filename, "exec", dont_inherit=True)
+        flags = original.co_flags & __future__.annotations.compiler_flag
+        module = compile(ast.Module([inner], []), original.co_filename, "exec", flags, dont_inherit=True)
     except SyntaxError as error:  # Such as too many nested blocks.
         raise Unresumable(error.msg) from None
     code = next(code for code in nested_codes(module) if code.co_varnames[:1] == (PENDING,))

@@ -71,12 +71,19 @@ class Routines:
 
     def _read(self, routine: Any) -> tuple[list[_Link], bool]:
         """Its frames that are a mod's, outermost first, and whether any has old code or old values."""
-        chain, is_outdated, moved = [], False, self._rehoming.moved
+        chain: list[_Link] = []
+        is_outdated, moved = False, self._rehoming.moved
         while type(routine) in _ROUTINES and routine not in self._successors:
             if not (frame := self._frame(routine)):
                 break
             is_old = self._pairing.is_outdated(frame.site.code, self._renewed)
             plan = self._plan(frame, anew=True) if is_old else None
+            if chain and (caller := chain[-1]).plan and caller.plan[0].has_taken_in(frame.site):
+                site = caller.frame.site
+                self._strand(
+                    site.code, site.line, f"the lines of {frame.site.code.co_name} were moved into it"
+                )
+                chain[-1] = caller._replace(plan=None)
             chain.append(_Link(routine, frame, plan))
             for name, value in frame.values.items():
                 if type(value) not in ATOMS and not (plan and name in plan[0].outdated):

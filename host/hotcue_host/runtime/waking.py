@@ -1,0 +1,181 @@
+"""A frame's pass through the scripts whose waits are over, in a fixed order."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
+from heapq import heappop, heappush
+from itertools import count, islice
+from operator import length_hint
+from typing import TYPE_CHECKING, Any
+
+from hotcue import Event
+from hotcue._waits import NEXT_FRAME
+
+from .clock import SLACK
+from .queues import NEVER, SLICES_A_SECOND, Lane, is_timed
+from .script import JOINED, READY, RUNNING, SLEEP, Script
+
+if TYPE_CHECKING:
+    from .handle import Ref
+    from .scheduler import Scheduler
+
+# How often one script may catch up on short waits, or scripts start scripts, within a frame.
+MOST_ROUNDS = 1000
+# The scripts that are ready, and the stretches of lanes that are to be woken.
+Waiting = tuple[list[Script], list[tuple[Lane, int, int]]]
+
+
+class Waking:
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler, self._meter = scheduler, scheduler.runtime.meter
+        # During a pass: the waits that began in it and are over already, and how many each script has had.
+        self._late: list[tuple[float, int, Script]] | None = None
+        self._caught_up: Counter[Script] = Counter()
+        self._serials = count()
+        self._lane: tuple[Lane, Iterator[Any]] | None = None
+
+    def waiting_now(self, owner: Ref | None = None) -> Waiting:
+        queues = self._scheduler.queues
+        queues.tidy()
+        if owner is None:
+            lanes = map(queues.lanes.get, self._scheduler.runtime.ordered) if queues.lanes else ()
+            return list(queues.ready), [(lane, 0, len(lane.wakes)) for lane in lanes if lane]
+        own, places = scripts_of(owner), queues.each_frame
+        stretches = [(queues.lanes[s.handle.behavior], places[s], places[s] + 1) for s in own if s in places]
+        return [script for script in own if script in queues.ready], stretches
+
+    def wake(self, waiting: Waiting, events: Iterable[tuple[Ref | None, Event]], owner: Ref | None) -> None:
+        queues, self._late = self._scheduler.queues, []
+        try:
+            self._wake_ready(waiting[0])
+            for ref, event in events if queues.waiting else ():
+                if self._late:  # One that an event has set free may be about to wait for the next.
+                    self._catch_up(NEVER)
+                if event.name in queues.waiting:
+                    self._wake_by(event, ref)
+            self._wake_sleepers(self._due(owner))
+            for stretch in waiting[1]:
+                self._wake_lane(*stretch)
+            for _ in range(MOST_ROUNDS):
+                self._catch_up(NEVER)
+                ready = [s for s in queues.ready if s.request is READY and owner in (None, s.handle.ref)]
+                if not ready:
+                    break
+                self._wake_ready(ready)
+        finally:
+            self._late = self._lane = None
+            self._caught_up.clear()
+
+    def note_late(self, script: Script) -> None:
+        """`script` has begun a wait that may be over already."""
+        if self._late is not None and _is_clocked(script):
+            heappush(self._late, (script.due, next(self._serials), script))
+
+    def _catch_up(self, until: float) -> None:
+        """In order of time, so that the outcome of a race does not depend on the length of a frame."""
+        while self._late and self._late[0][0] < until:
+            time, _, script = heappop(self._late)
+            stands = script.due == time <= self._scheduler.now + SLACK and _is_clocked(script)
+            if stands and script.handle.frozen_at is None and self._caught_up[script] < MOST_ROUNDS:
+                self._caught_up[script] += 1
+                self._meter.charge(script.handle.behavior)
+                self._scheduler.resume(script, time, script.result)
+
+    def _due(self, owner: Ref | None) -> list[Script]:
+        if owner is None:
+            return self._scheduler.queues.take_due(self._scheduler.now)
+        own = [s for s in scripts_of(owner) if is_timed(s) and s.handle.frozen_at is None]
+        due = sorted(
+            (script for script in own if script.due <= self._scheduler.now + SLACK),
+            key=lambda script: script.due,
+        )
+        for script in due:
+            self._scheduler.queues.buckets[int(script.due * SLICES_A_SECOND)].pop(script)
+        return due
+
+    def _wake_ready(self, scripts: list[Script]) -> None:
+        for script in scripts:
+            if script in self._scheduler.queues.ready:
+                self._meter.charge(script.handle.behavior)
+                self._scheduler.resume(
+                    script, script.due if script.request is JOINED else self._scheduler.now, script.result
+                )
+
+    def _wake_by(self, event: Event, ref: Ref | None) -> None:
+        for script in list(self._scheduler.queues.waiting[event.name]) if ref is None else scripts_of(ref):
+            if script in self._scheduler.queues.waiting.get(event.name, ()):
+                self._meter.charge(script.handle.behavior)
+                self._scheduler.resume(script, self._scheduler.now, event)
+
+    def _wake_sleepers(self, scripts: list[Script]) -> None:
+        meter, now, late = self._meter, self._scheduler.now + SLACK, self._late
+        behavior: object = self  # Equal to no script's, so that the first is charged.
+        # Scripts that wake together most often sleep as long again, and then share one sum and one bucket.
+        last_due = last_request = end = -NEVER
+        bucket: dict[Script, None] = {}
+        for script in scripts:
+            if late:
+                self._catch_up(script.due - SLACK)
+                behavior = self
+            due = script.due
+            if script.active_for is not behavior or script.request is not SLEEP or due > now:
+                if due > now or not (script.active_for and is_timed(script)):
+                    continue  # An earlier script has ended, skipped or suspended it.
+                behavior = meter.charge(script.active_for)
+                if script.request is not SLEEP:
+                    self._scheduler.resume(script, due)
+                    continue
+            script.request = RUNNING
+            try:
+                request = script.coro.send(None)
+            except BaseException as error:
+                self._scheduler.ended(script, error, due)
+                continue
+            # The commonest case of `Scheduler.follow`, spelt out for speed.
+            if script.request is RUNNING and script.active_for is behavior:
+                if request is last_request and due == last_due:
+                    script.request, script.due, bucket[script] = SLEEP, end, None
+                    continue
+                if type(request) is float and now < due + request < NEVER:
+                    last_due, last_request, end = due, request, due + request
+                    bucket = self._scheduler.queues.bucket(int(end * SLICES_A_SECOND))
+                    script.request, script.due, bucket[script] = SLEEP, end, None
+                    continue
+            self._scheduler.follow(script, request, due)
+        self._catch_up(NEVER)
+
+    def _wake_lane(self, lane: Lane, start: int, stop: int) -> None:
+        self._meter.charge(lane.behavior)
+        wakes: Any = iter(lane.wakes)
+        wakes.__setstate__(start)
+        self._lane, again = (lane, wakes), NEXT_FRAME
+        for wake in islice(wakes, stop - start):
+            try:
+                if (request := wake(None)) is again:
+                    continue
+            except BaseException as end:
+                if type(wake) is partial:  # Only Ctrl-C gets out of a poll.
+                    raise
+                self._scheduler.ended(self._taken_from_lane(), end, self._scheduler.now)
+            else:
+                self._scheduler.follow(self._taken_from_lane(), request, self._scheduler.now)
+
+    def in_lane(self) -> Script | None:
+        """The script that a pass through a lane has reached."""
+        return self._lane and self._lane[0].scripts[-1 - length_hint(self._lane[1])]
+
+    def _taken_from_lane(self) -> Script:
+        script = self.in_lane()
+        assert script
+        self._scheduler.queues.remove(script)
+        return script
+
+
+def _is_clocked(script: Script) -> bool:
+    return script.request is JOINED or is_timed(script)
+
+
+def scripts_of(owner: Ref) -> list[Script]:
+    return [script for handle in owner._handles for script in handle._scripts]
