@@ -16,7 +16,7 @@ from ..files import write_atomically
 from ..hooks import hookimpl
 from ..mods import Game
 from . import file, state
-from .tape import Call
+from .tape import Call, Listener
 
 if TYPE_CHECKING:
     from ..host import Host
@@ -96,7 +96,7 @@ def _build(game: Game, opening: file.Opening, mods: list[Path]) -> Host:
     return host
 
 
-class _Player:
+class _Player(Listener):
     def __init__(self, host: Host, opening: file.Opening) -> None:
         self._host, self._opening, self._outcome, self._trend = host, opening, Outcome(), state.Trend()
         self._raised = ""
@@ -104,9 +104,6 @@ class _Player:
             self.hotcue_fault(fault)
         host.extensions.register(self)
         host.tape.listen(self)
-
-    def before(self) -> None:
-        pass
 
     def after(self, call: Call) -> None:
         self._raised = call.raised
@@ -147,7 +144,7 @@ class _Player:
     def _make(self, number: int, line: file.Line) -> list[str]:
         if line.call == file.START:
             return []
-        call = Call(line.call, bytes(line.input), line.paused, line.scale, line.ticks)
+        call = Call(line.call, bytes(line.input), line.ticks, line.paused, line.scale)
         try:
             again = self._host.tape.prepare(call)
         except HotcueError as error:

@@ -12,7 +12,7 @@ from ..errors import HotcueError
 from ..hooks import hookimpl
 from . import state
 from .file import START, VERSION, WHAT, Line, Opening, Writer
-from .tape import LOAD, STEPS, Call
+from .tape import LOAD, STEPS, Call, Listener
 
 if TYPE_CHECKING:
     from ..host import Host
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _WRITTEN_EVERY = 300
 
 
-class Recorder:
+class Recorder(Listener):
     """What `host.record` returns. It ends with `stop`, a `with` block, the host or the process."""
 
     def __init__(self, host: Host, path: Path, setup: Any = None, check_every: int = 1) -> None:
@@ -34,6 +34,7 @@ class Recorder:
         self._writer, self._trend = Writer(self.path, self._opening), state.Trend()
         self._steps, self._next_write = 0, _WRITTEN_EVERY
         self._edited: list[str] = []
+        self._is_disturbed = False
         self._tape.between_calls(self._start)
 
     def __enter__(self) -> Self:
@@ -70,10 +71,16 @@ class Recorder:
         except OSError as error:
             raise HotcueError(f"the recording cannot be written: {error.strerror}.", self.path) from error
 
-    def before(self) -> None:
-        pass
+    def disturbed(self) -> None:
+        self._is_disturbed = True
+
+    def before(self, name: str) -> None:
+        if self._is_disturbed:
+            self.after(Call(LOAD, b""))
 
     def after(self, call: Call) -> None:
+        if self._is_disturbed:  # The call would not lead here again, so its outcome stands for it.
+            self._is_disturbed, call = False, Call(LOAD, self._tape.snapshot())
         try:
             self._add(call)
         except HotcueError as error:
@@ -104,6 +111,12 @@ class Recorder:
         except Exception as error:
             self._tape.report_once(f"check {id(self)}", error, "some frames are recorded without checks")
             return None
+
+    @hookimpl
+    def hotcue_after_frame(self) -> None:
+        if not self._tape.in_call:
+            cause = "the game looked `host.tick` up earlier, so its frames go unseen. Start recording first."
+            self.after(Call("tick", HotcueError(cause)))
 
     @hookimpl
     def hotcue_swapped(self, report: SwapReport) -> None:

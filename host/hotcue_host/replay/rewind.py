@@ -6,19 +6,22 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from time import thread_time
 from typing import TYPE_CHECKING, Any
 
 from ..errors import HotcueError
 from ..runtime.clock import SLACK
-from .tape import EVENTS, LOAD, STEPS, Call
+from .tape import EVENTS, LOAD, STEPS, Call, Listener
 
 if TYPE_CHECKING:
     from ..host import Host
 
 # What a call takes besides its arguments.
-_CALL_BYTES = 500
+_CALL_BYTES = 300
 # Of a longer pause only the outcome is kept, so that it does not push the play out.
 _MOST_PAUSED = 600
+# Snapshots get this share of the time of the game's thread, but are never further apart than these seconds.
+_SHARE, _FURTHEST = 0.01, 20.0
 
 
 @dataclass
@@ -29,10 +32,11 @@ class _Moment:
     size: int = 0
 
 
-class Rewind:
+class Rewind(Listener):
     """Keeps the last `seconds` of play in at most `megabytes`, with a snapshot `every` so many seconds.
 
-    By default that is every three where the game has a recorded step, and otherwise every one.
+    By default that is every one. A game with a recorded step can catch up from an older snapshot, so
+    there it is as often as a small share of the processor's time allows.
     """
 
     def __init__(
@@ -41,7 +45,9 @@ class Rewind:
         if not (seconds > 0 and megabytes > 0 and (every is None or every > 0)):
             raise ValueError("the seconds, every and megabytes of a rewind must be more than 0")
         self._host, self._tape = host, host.tape
-        self._longest, self._every, self._most = seconds, every, megabytes * 2**20
+        self._longest, self._every, self._most = seconds, every or 1.0, megabytes * 2**20
+        # The thread's time by which the last snapshot has been paid for.
+        self._affordable, self._is_thrifty = 0.0, every is None
         self._moments: deque[_Moment] = deque()
         #: How far back it can go now, and the bytes that this takes.
         self.seconds, self.size = 0.0, 0
@@ -74,21 +80,26 @@ class Rewind:
 
     # Keeping
 
-    @property
-    def _interval(self) -> float:
-        return self._every or (3.0 if self._tape.has_step else 1.0)
+    def disturbed(self) -> None:
+        self._until_snapshot = self._affordable = 0.0
 
-    def before(self) -> None:
-        is_due = self._until_snapshot <= SLACK or (
-            self._paused_calls > _MOST_PAUSED and not self._host.paused
-        )
-        if is_due and not (self._is_moving or self._stretch):
-            self._add_moment()
+    def before(self, name: str) -> None:
+        if self._paused_calls > _MOST_PAUSED and not self._host.paused:
+            self.disturbed()
+        if self._until_snapshot > SLACK or self._is_moving or self._stretch:
+            return
+        # Before any other call, and before its first step, the game may be half-way through a change.
+        if name in STEPS or (name in EVENTS and self._moments):
+            can_wait = self._moments and self._moments[-1].seconds < min(_FURTHEST, self._longest) - SLACK
+            if can_wait and thread_time() < self._affordable:
+                self._until_snapshot = self._every
+            else:
+                self._add_moment()
 
     def after(self, call: Call) -> None:
         if call.name == LOAD and not self._is_moving:
             self.stop()
-        if isinstance(call.input, HotcueError):
+        if type(call.input) is not tuple and isinstance(call.input, HotcueError):
             self._tape.report_once(
                 "input", call.input, "rewind can go back only to its snapshots, and not loop"
             )
@@ -98,7 +109,8 @@ class Rewind:
             if self._paused_calls > _MOST_PAUSED:
                 return
         elif self._paused_calls:
-            self._until_snapshot *= self._paused_calls <= _MOST_PAUSED
+            if self._paused_calls > _MOST_PAUSED:
+                self.disturbed()
             self._paused_calls = 0
         if self._moments:
             moment, size = self._moments[-1], call.size + _CALL_BYTES
@@ -111,11 +123,13 @@ class Rewind:
                 self.stop()
                 self._trim()
                 if not self._moments:
-                    self._until_snapshot = 0.0
+                    self.disturbed()
 
     def _add_moment(self) -> bool:
-        self._until_snapshot, self._paused_calls = self._interval, 0
-        snapshot = self._tape.snapshot()
+        self._until_snapshot, self._paused_calls = self._every, 0
+        began, snapshot = thread_time(), self._tape.snapshot()
+        if self._is_thrifty and self._tape.has_step:
+            self._affordable = began + (thread_time() - began) / _SHARE
         if isinstance(snapshot, bytes) and len(snapshot) > self._most:
             snapshot = HotcueError(f"one takes {len(snapshot):,} bytes. Give Rewind more megabytes.")
         if isinstance(snapshot, bytes):
@@ -132,7 +146,7 @@ class Rewind:
             self.size > self._most
             or self.seconds - moments[0].seconds >= self._longest - SLACK
             # Snapshots have long been failing, and catching up from this one would hold the game.
-            or moments[0].seconds > self._longest + 2 * self._interval
+            or moments[0].seconds > self._longest + max(_FURTHEST, 2 * self._every)
         ):
             oldest = moments.popleft()
             self.seconds, self.size = self.seconds - oldest.seconds, self.size - oldest.size
@@ -171,7 +185,7 @@ class Rewind:
         while len(moments) > index:
             moments.pop()
         moments.append(_Moment(moment.snapshot, size=len(moment.snapshot)))
-        self._is_moving, self._until_snapshot = False, self._interval
+        self._is_moving, self._until_snapshot = False, self._every
         self._trim()
         return all(self._play(call)[0] for call in calls)
 

@@ -6,17 +6,16 @@ Only outermost calls are kept. What the game's step does inside itself happens a
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from enum import Enum
 from functools import partial, wraps
 from sys import getsizeof
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from ..errors import HotcueError
-from ..hooks import hookimpl
 from ..runtime.faults import log
 from ..runtime.handle import Handle
-from ..state.shapes import ATOMS
 
 if TYPE_CHECKING:
     from ..host import Host
@@ -26,27 +25,33 @@ STEPS = (GAME, "tick", "step", "tick_owner")
 EVENTS = ("send", "emit")
 METHODS = (*STEPS[1:], *EVENTS, "ask", "skip", "attach", "detach", "clear")
 _OWNER_FIRST = ("tick_owner", "send", "ask", "skip", "attach", "detach")
-Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+_SMALL = frozenset({type(None), bool, int, float})
 
 
-@dataclass(slots=True)
-class Call:
+class Call(msgspec.Struct, gc=False):
     name: str
-    # Its arguments: as they are if they cannot change, else encoded. For a load, the snapshot.
-    # An error says why there are none.
-    input: Arguments | bytes | HotcueError
+    # Its arguments: a tuple if they cannot change, or else encoded with the keywords. For a load, the
+    # snapshot. An error says why there are none.
+    input: tuple[Any, ...] | bytes | HotcueError
+    # For each `tick` in it, the lengths of the frames that ran.
+    ticks: list[list[float]] = msgspec.field(default_factory=list)
     paused: bool = False
     scale: float = 1.0
-    # For each `tick` in it, the lengths of the frames that ran.
-    ticks: list[list[float]] = field(default_factory=list)
-    raised: str = ""
     size: int = 0
+    keywords: dict[str, Any] | None = None
+    raised: str = ""
     seconds: float = 0.0
 
 
-class Listener(Protocol):
-    def before(self) -> None: ...
-    def after(self, call: Call) -> None: ...
+class Listener:
+    def before(self, name: str) -> None:
+        """An outermost call is about to be made."""
+
+    def after(self, call: Call) -> None:
+        """It has returned or raised."""
+
+    def disturbed(self) -> None:
+        """The state no longer follows from the calls."""
 
 
 class Tape:
@@ -54,15 +59,18 @@ class Tape:
 
     def __init__(self, host: Host) -> None:
         self._host, self._listeners = host, list[Listener]()
+        self._runtime, self._clock = host.runtime, host.runtime.clock
+        # What each name of a call leads to, and the methods as the host had them.
         self._functions: dict[str, Callable[..., Any]] = {}
+        self._own: dict[str, Callable[..., Any]] = {}
         # Takes the place of the game's steps and events, while a stretch is looped.
         self.stand_in: Callable[[str, Callable[[], Any]], Any] | None = None
         # The call that is under way, and the earlier one that it repeats.
         self._call: Call | None = None
         self._source: Call | None = None
-        self._frames: list[float] | None = None
         self._pace = False, 1.0
-        self._turns, self._has_loaded, self._is_polling = 0, False, False
+        self._ticks: list[list[float]] = []
+        self._has_loaded = self._is_polling = False
         self._later: list[Callable[[], object]] = []
         self._reported: set[str] = set()
 
@@ -70,6 +78,10 @@ class Tape:
     def playing(self) -> bool:
         """True inside a call that is being made again, in which a game may want to keep quiet."""
         return self._source is not None
+
+    @property
+    def in_call(self) -> bool:
+        return self._call is not None
 
     @property
     def has_step(self) -> bool:
@@ -83,19 +95,24 @@ class Tape:
     def listen(self, listener: Listener) -> None:
         host = self._host
         if not self._listeners:
-            for name in METHODS:
-                setattr(host, name, self._wrap(name, getattr(host, name)))
-            self._functions[LOAD] = host.saves.restore
+            self._own = {name: getattr(host, name) for name in METHODS}
+            wrapped = {name: self._wrap(name, function) for name, function in self._own.items()}
+            self._outermost_tick = wrapped["tick"]
+            self._functions |= {"tick": self._tick, LOAD: host.saves.restore}
+            vars(host).update(wrapped, tick=self._tick)
             vars(host.saves)["restore"] = self._restore
-            host.extensions.register(self)
         self._listeners = [*self._listeners, listener]
 
     def leave(self, listener: Listener) -> None:
         self._listeners = [each for each in self._listeners if each is not listener]
         if not self._listeners:
-            vars(self._host).update({name: self._functions[name] for name in METHODS})
+            vars(self._host).update(self._own)
             vars(self._host.saves).pop("restore", None)
-            self._host.extensions.unregister(self)
+
+    def disturb(self) -> None:
+        """Say that the state was changed by something that is not recorded, such as a tool or a cheat."""
+        for listener in self._listeners:
+            listener.disturbed()
 
     def between_calls(self, work: Callable[[], object]) -> None:
         """Do `work` now, or else when the game's call ends. A call that is made again does not ask twice."""
@@ -118,13 +135,12 @@ class Tape:
     # Taking down
 
     def _wrap(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        self._functions[name], runtime = function, self._host.runtime
+        self._functions[name], runtime = function, self._runtime
 
         @wraps(function)
         def taken(*args: Any, **kwargs: Any) -> Any:
             if self._call or runtime.depth or not self._listeners:
-                inside_step = name == "tick" and self._call and not runtime.depth
-                return self._tick(*args, **kwargs) if inside_step else function(*args, **kwargs)
+                return function(*args, **kwargs)
             if self.stand_in and name in (*STEPS, *EVENTS):
                 result = self.stand_in(name, partial(self._take, name, args, kwargs))
             else:
@@ -136,22 +152,22 @@ class Tape:
         return taken
 
     def _catch_up(self) -> None:
-        while self._later and not (self._call or self._host.runtime.depth):
+        while self._later and not (self._call or self._runtime.depth):
             self._later.pop(0)()
 
     def _take(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        host = self._host
+        host, runtime, clock = self._host, self._runtime, self._clock
         for listener in self._listeners:
-            listener.before()
-        call = Call(name, (args, kwargs), host.paused, host.time_scale)
-        size = _size_if_constant((*args, *kwargs.values()) if kwargs else args)
+            listener.before(name)
+        size = _size_if_constant([*args, *kwargs.values()] if kwargs else [*args])
+        call = Call(name, args, [], host.paused, host.time_scale, size or 0, kwargs or None)
         if size is None:
-            call.input = self.encoded(call)
-            size = getsizeof(call.input)
-        call.size, time, frame = size, host.time, host.frame
-        self._call, self._turns, self._has_loaded = call, 0, False
+            call.input, call.keywords = self.encoded(call), None
+            call.size = getsizeof(call.input)
+        time, frame, turns = clock.time, clock.frame, runtime.ticks
+        self._call, self._has_loaded = call, False
         try:
-            return (self._tick if name == "tick" else self._functions[name])(*args, **kwargs)
+            return self._functions[name](*args, **kwargs)
         except Exception as error:
             call.raised = f"{type(error).__name__}: {error}"
             raise
@@ -160,39 +176,43 @@ class Tape:
             raise
         finally:
             self._call = None
-            call.seconds = host.time - time if host.frame != frame else self._turns
-            if name:
-                self._tell(self._load(self.snapshot()) if self._has_loaded else call)
+            # Most steps are as long as the last. Sharing the lists spares the garbage collector.
+            call.ticks = self._ticks = self._ticks if call.ticks == self._ticks else call.ticks
+            if self._has_loaded:
+                call = self._load(self.snapshot())
+            else:  # An owner's own turn leaves the clock alone, and counts as a second.
+                call.seconds = clock.time - time if clock.frame != frame else runtime.ticks - turns
+            for listener in self._listeners if name else ():
+                listener.after(call)
 
-    def _tick(self, *args: Any, **kwargs: Any) -> None:
-        assert self._call
-        host, ticks = self._host, self._call.ticks
-        given = self._source.ticks[len(ticks) : len(ticks) + 1] if self._source else None
-        self._frames = []
-        ticks.append(self._frames)
+    def _tick(self, dt: float | None = None) -> None:
+        """Stands for `host.tick`. Inside a call it notes the frames, or runs the recorded ones."""
+        call = self._call
+        if call is None or self._runtime.depth:
+            self._outermost_tick(dt)
+            return
+        frames = self._clock.log = []
+        call.ticks.append(frames)
         try:
-            if not given:
-                self._functions["tick"](*args, **kwargs)
-                return
-            # Whoever watches a loop sees and sets their own pace, and not the recorded one.
-            recorded, (host.paused, host.time_scale) = (host.paused, host.time_scale), self._pace
-            self._is_polling = True
-            host.poll()
-            self._pace, (host.paused, host.time_scale) = (host.paused, host.time_scale), recorded
-            self._is_polling = False
-            for dt in given[0]:
-                self._functions["step"](dt)
+            if self._source and len(call.ticks) <= len(self._source.ticks):
+                self._tick_as_recorded(self._source.ticks[len(call.ticks) - 1])
+            else:
+                self._own["tick"](dt)
         finally:
-            self._frames, self._is_polling = None, False
+            self._clock.log = None
 
-    @hookimpl
-    def hotcue_after_frame(self, dt: float) -> None:
-        self._turns += 1
-        if self._frames is not None:
-            self._frames.append(dt)
-        elif self._call is None:
-            cause = "the game looked `host.tick` up earlier, and its frames go unseen. Switch this on first."
-            self._tell(Call("tick", HotcueError(cause), seconds=dt))
+    def _tick_as_recorded(self, frames: list[float]) -> None:
+        host = self._host
+        # Whoever watches a loop sees and sets their own pace, and not the recorded one.
+        recorded, (host.paused, host.time_scale) = (host.paused, host.time_scale), self._pace
+        self._is_polling = True
+        try:
+            host.poll()
+        finally:
+            self._is_polling = False
+            self._pace, (host.paused, host.time_scale) = (host.paused, host.time_scale), recorded
+        for dt in frames:
+            self._functions["step"](dt)
 
     def _restore(self, snapshot: bytes | str, **options: Any) -> Any:
         """A load cannot be made again, since its file may change. The state that it led to is kept."""
@@ -218,7 +238,7 @@ class Tape:
     def encoded(self, call: Call) -> bytes | HotcueError:
         if not isinstance(call.input, tuple):
             return call.input
-        host, (args, kwargs) = self._host, call.input
+        host, args, kwargs = self._host, call.input, call.keywords
         # While someone holds a reference to it, saves take an object for an owner.
         _owner = call.name in _OWNER_FIRST and args and type(args[0]) is not Handle and host.ref(args[0])
         values = {"arguments": list(args)} | ({"keywords": kwargs} if kwargs else {})
@@ -257,7 +277,7 @@ class Tape:
         if call.name not in self._functions:
             raise HotcueError("it needs the game's step. Hand that to host.recorded when the game is built.")
         if isinstance(call.input, tuple):
-            return partial(self._play, call, *call.input)
+            return partial(self._play, call, call.input, call.keywords or {})
         if call.name == LOAD:
             self.restore(call.input)
             return lambda: None
@@ -286,22 +306,24 @@ class Tape:
                 self._functions[LOAD](snapshot, lost_scripts="restart")
                 if error.cause not in self._reported:
                     self._reported.add(error.cause)
-                    log.warning("%s. It starts over.", error.cause.partition(". Undo")[0])
+                    log.warning(
+                        "%s. It starts over, if its function is left.", error.cause.partition(". Undo")[0]
+                    )
         finally:
             self._call = None
         self._tell(self._load(snapshot))
 
 
-def _size_if_constant(values: tuple[Any, ...]) -> int | None:
+def _size_if_constant(values: list[Any]) -> int | None:
     """About how many bytes they take, if they are safe to keep without a copy."""
-    size = 32 * len(values)
-    for value in values:
-        cls = type(value)
-        if cls is str or cls is bytes:
+    size = 0
+    for value in values:  # It grows.
+        if type(value) in _SMALL:
+            continue
+        if isinstance(value, tuple) and (type(value) is tuple or hasattr(value, "_fields")):
+            values += value
+        elif type(value) in (str, bytes):
             size += len(value)
-        elif cls not in ATOMS and not isinstance(value, Enum):
-            is_tuple = cls is tuple or (isinstance(value, tuple) and hasattr(cls, "_fields"))
-            if not is_tuple or (inner := _size_if_constant(value)) is None:
-                return None
-            size += 64 + inner
-    return size
+        elif not isinstance(value, Enum):
+            return None
+    return size + 48 * len(values)
