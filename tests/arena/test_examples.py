@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -25,11 +26,13 @@ def test_pygame_sheep_that_reach_the_pen_lose_their_behaviors(need, example, pyt
     assert python(game, 30).endswith("3 sheep at large, 3 behaviors, 0 faults\n")
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="arcade has no wheels for it")
 def test_arcade_slimes_turn_at_the_wall_and_shoot(need, example, python, display):
     need(find_spec("arcade"), "arcade")
     assert re.search(r"\(136, 440\), [1-9] lasers, 0 faults", python(example("slimes"), 200, **display))
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 15), reason="Panda3D has no wheels for it")
 def test_panda_walks_its_round(need, example, python):
     need(find_spec("panda3d"), "panda3d")
     assert python(example("patrol"), 340).endswith("panda at (6, 6), 0 faults\n")
