@@ -10,7 +10,7 @@ import functools
 import gc
 import types
 import weakref
-from collections import OrderedDict, defaultdict, deque
+from collections import ChainMap, OrderedDict, UserDict, UserList, defaultdict, deque
 from collections.abc import Callable, Iterable
 from contextlib import _GeneratorContextManager, suppress
 from copy import copy
@@ -33,6 +33,9 @@ _OPEN = (
     functools.cached_property,
     _GeneratorContextManager,
     suppress,
+    ChainMap,
+    UserDict,
+    UserList,
     enum_property,
 )
 
@@ -182,6 +185,20 @@ SHAPES: types.MappingProxyType[type, Shape] = types.MappingProxyType(
 )
 
 
+def _vector_shape(cls: type) -> Shape | None:
+    """For a mod's subclass of one of pygame's vectors, rectangles or colours."""
+    base: Any = next((each for each in cls.__mro__ if each.__module__ in ("pygame.math", "pygame.rect", "pygame.color")), None)
+    return base and Shape(list, lambda value, parts: base.__init__(value, *parts))
+
+
+def is_grid(value: Any) -> bool:
+    """Whether it is a list or tuple of nothing but atoms, or of tuples of them. It is quick on large ones."""
+    if type(value) not in (list, tuple):
+        return False
+    kinds = set(map(type, value))
+    return kinds <= ATOMS or (kinds == {tuple} and ATOMS.issuperset(map(type, chain.from_iterable(value))))
+
+
 @dataclass(frozen=True, slots=True)
 class Layout:
     """What there is to see in the objects of one class."""
@@ -230,7 +247,7 @@ class Layouts(dict[type, Layout]):
 
     def is_mod_class(self, cls: Any) -> bool:
         """It serves for functions too."""
-        return str(cls.__module__).startswith(self._prefix)
+        return str(getattr(cls, "__module__", "")).startswith(self._prefix)
 
     def is_mod_frame(self, frame: types.FrameType) -> bool:
         return str(frame.f_globals.get("__name__")).startswith(self._prefix)
@@ -251,8 +268,8 @@ class Layouts(dict[type, Layout]):
             for name, slot in vars(owner).items()
             if isinstance(slot, types.MemberDescriptorType) and not (owner is Event and cls is not Event)
         }
-        shape = SHAPES[base] if base and known else None
+        native = SHAPES[base] if base else _vector_shape(cls) if is_open else None
+        shape = native if known else None
         layout = self[cls] = Layout(
-            shape, is_open, cls.__dictoffset__ != 0, slots, SHAPES[base] if base else None
-        )
+            shape, is_open, cls.__dictoffset__ != 0, slots, native)
         return layout
