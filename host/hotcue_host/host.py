@@ -155,8 +155,7 @@ class Host:
             if not isinstance(handle_or_owner, Handle):
                 for route in self.routes:
                     route.detach(handle_or_owner, reason)
-                if self.runtime.dormant:
-                    self.runtime.dormant.pop(self.ref(handle_or_owner), None)
+                self.runtime.forget(handle_or_owner)
             self.runtime.detach(self._chosen(handle_or_owner), reason)
 
     def clear(self, keep: Iterable[object] = (), reason: str = "cleared") -> None:

@@ -216,6 +216,21 @@ class Blueprint:
         return {name for code in codes if code.co_flags & inspect.CO_OPTIMIZED for name in code.co_names}
 
     @cached_property
+    def creation_names(self) -> set[str]:
+        """Every name that making an instance may come to look up, in this package or a library."""
+        by_name: dict[str, set[str]] = {}
+        for source in (source for package in self.loader.in_use([self]) for source in package.sources):
+            for code in source.codes.values():
+                if code.co_flags & inspect.CO_OPTIMIZED:  # What runs unnamed counts as always called.
+                    key = code.co_name if code.co_name[:2] != "__" and "<" not in code.co_qualname else ""
+                    by_name.setdefault(key, set()).update(code.co_names)
+        found, fresh = set[str](), {"", *self.provider.factory.split(".")}
+        while fresh:
+            found |= fresh
+            fresh = {name for each in fresh for name in by_name.get(each, ())} - found
+        return found
+
+    @cached_property
     def own_fields(self) -> set[str]:
         """Every `self.name` in the package, but for those in `Migrate`."""
         functions = (node for source in self.sources for node in statements(source.tree.body))

@@ -288,8 +288,10 @@ class Loader:
 
     def run(self, package: Package, module: ModuleType, path: str) -> None:
         if self._load is None:  # An import statement inside a function, in play.
-            with self.loading(Load()):
-                return self.run(package, module, path)
+            with self.loading(load := Load()):
+                self.run(package, module, path)
+                load.units[0].is_late = True
+            return
         self.catalog.require_whole(package.mod)
         load, previous = self._load, self._load.previous.get(module.__name__)
         source = (

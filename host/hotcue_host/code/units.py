@@ -6,7 +6,7 @@ import ast
 import dis
 import gc
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
@@ -15,7 +15,7 @@ from typing import Any
 from ..mods import Mod
 from ..state.fingerprint import OPAQUE, Fingerprint, digest, fingerprint
 from ..state.image import class_fields
-from ..state.shapes import ATOMS, Layouts
+from ..state.shapes import ATOMS, Layouts, is_grid
 from .effects import callees, is_chance
 from .source import Source, nested_codes
 from .syntax import Function, assignments, names_read, spell
@@ -63,6 +63,8 @@ class Unit:
     marks: set[tuple[str, str]] = field(default_factory=set)
     # Earlier versions that a script or a callback still runs.
     lingering: list[Source] = field(default_factory=list)
+    # Whether it was first imported in play, by a function.
+    is_late: bool = False
     # Earlier classes that a rollback has left in use, for the next edit to take up.
     former: list[tuple[str, type]] = field(default_factory=list)
     # For saves: the fields that each class's constructor sets.
@@ -79,22 +81,38 @@ class Unit:
         for scope in scopes:
             origins = dict(_origins(bodies.get(scope, [])))
             self.defaults[scope] = {
-                name: self._default(value, origins.get(name), layouts)
+                name: self._default(name, value, origins.get(name), layouts)
                 for name, value in self.variables(scope).items()
             }
 
-    def _default(self, value: Any, origin: ast.AST | None, layouts: Layouts) -> Default:
+    def _default(self, name: str, value: Any, origin: ast.AST | None, layouts: Layouts) -> Default:
         if origin is None or isinstance(origin, ast.Name | ast.Attribute | ast.Subscript):
             return Default(value, fingerprint(value, layouts) if type(value) in ATOMS else None, own=False)
         if is_definition(value, layouts):
             return Default(value, None, inner=member_prints(value, layouts))
         default = Default(value, fingerprint(value, layouts), inner=member_prints(value, layouts))
-        called = list(callees(origin, vars(self.module), layouts))
-        default.by_chance = any(is_chance(callee, layouts) for callee in called)
+        default.by_chance = any(
+            is_chance(each, layouts) for each in callees(origin, vars(self.module), layouts)
+        )
         if default.by_chance or needs_recipe(value, default.print, layouts):
-            default.recipe = recipe(
-                origin, vars(self.module), [each for each in called if layouts.is_mod_class(each)]
+            # Later lines may go on to fill it, as in `SPRITE.fill(RED)`.
+            lines = (
+                (node for node in self.source.tree.body if not isinstance(node, Function | ast.ClassDef))
+                if self.source
+                else ()
             )
+            whole = ast.Module(
+                [
+                    origin,
+                    *(
+                        node
+                        for node in lines
+                        if isinstance(node, ast.Expr | ast.For) and name in names_read(node)
+                    ),
+                ],
+                [],
+            )  # type: ignore[list-item]
+            default.recipe = recipe(whole, vars(self.module), layouts)
         return default
 
     def holder(self, scope: str) -> Any:
@@ -153,7 +171,12 @@ def is_definition(value: Any, layouts: Layouts) -> bool:
         return "<locals>" not in value.__qualname__ or _wraps_a_def(value)
     if layouts[cls].open and layouts.is_mod_class(cls):
         return False
-    return cls is types.ModuleType or callable(value) or hasattr(cls, "__get__")
+    return (
+        cls in (types.ModuleType, types.UnionType)
+        or cls.__module__ == "typing"
+        or callable(value)
+        or hasattr(cls, "__get__")
+    )
 
 
 def _wraps_a_def(function: types.FunctionType) -> bool:
@@ -189,9 +212,10 @@ def needs_recipe(value: Any, print: Fingerprint, layouts: Layouts) -> bool:
     return str(print).startswith(OPAQUE) or not (type(value) in ATOMS or layout.open or layout.shape)
 
 
-def recipe(expression: ast.AST, namespace: dict[str, Any], called: Iterable[Any] = ()) -> str:
+def recipe(expression: ast.AST, namespace: dict[str, Any], layouts: Layouts) -> str:
     """Changes with the expression, with the functions that it calls, and with the constants that they name."""
-    functions = [each for each in called if type(each) is types.FunctionType]
+    called = callees(expression, namespace, layouts)
+    functions = [each for each in called if type(each) is types.FunctionType and layouts.is_mod_class(each)]
     read = [
         (names_read(expression), namespace),
         *((each.__code__.co_names, each.__globals__) for each in functions),
@@ -200,7 +224,7 @@ def recipe(expression: ast.AST, namespace: dict[str, Any], called: Iterable[Any]
         (name, scope[name])
         for names, scope in read
         for name in sorted(names)
-        if type(scope.get(name, scope)) in ATOMS
+        if type(scope.get(name, scope)) in ATOMS or (type(scope.get(name)) is tuple and is_grid(scope[name]))
     ]
     texts = sorted(map(_gist, functions))
     return digest(f"{spell(expression)}{constants}{texts}")

@@ -84,7 +84,15 @@ class Faults:
         if not any(old.owner != owner and replace(old, owner=owner) == fault for old in self.recent[-1:]):
             log.error("%s", f"{fault}\n{fault.traceback}".rstrip())
         self.recent.append(fault)
-        del self.recent[:-KEPT]
+        if (
+            len(self.recent) > KEPT
+        ):  # A crowd's faults make room for each other, and not by pushing out the rest.
+            alike = (
+                n
+                for n, old in enumerate(self.recent[:-1])
+                if (old.line, old.cause) == (fault.line, fault.cause)
+            )
+            del self.recent[next(alike, 0)]
         if self._strict and self.unraised is None:
             self.unraised = error
             error.add_note(str(fault))

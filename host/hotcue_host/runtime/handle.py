@@ -137,9 +137,9 @@ class Inner:
         vars(self)["_wrapper"] = wrapper
 
     @classmethod
-    def around_nothing(cls) -> Inner:
+    def around(cls, probe: Any) -> Inner:
         """For a wrapper that is only being looked at."""
-        return cls(SimpleNamespace(beneath=None))  # type: ignore[arg-type]
+        return cls(SimpleNamespace(beneath=SimpleNamespace(instance=probe)))  # type: ignore[arg-type]
 
     def Initialize(self, api: Any = None) -> None:
         if beneath := self._wrapper.beneath:

@@ -247,6 +247,10 @@ class Runtime:
                 blueprint.check_api(type(handle.api))
                 layers.append(Layer(handle, blueprint, layers[-1] if layers else None))
                 layers[-1].create()
+        except self.expected as error:  # Nothing is normal that leaves no instance.
+            self.fail(
+                handle, HotcueError(f"CreateInstance raised {error!r}").with_traceback(error.__traceback__)
+            )
         except BaseException as error:
             self.fail(handle, error)
         else:
@@ -277,13 +281,13 @@ class Runtime:
         handle.parked = False
         top = handle.layers[-1]
         if top.phase == NEW:
-            earlier = set(handle._scripts)
+            earlier, phases = set(handle._scripts), [layer.phase for layer in handle.layers]
             try:
                 top.initialize(handle.api)
             except BaseException as error:
                 if self.is_fault(error):  # Initialize will be tried again, and will start them again.
                     for script in handle.scripts:
-                        if script not in earlier:
+                        if script not in earlier and phases == [layer.phase for layer in handle.layers]:
                             script.cancel()
                 else:
                     top.phase = STARTED
@@ -376,6 +380,13 @@ class Runtime:
                     handle.ended, handle.reason = True, reason
                     self.refresh(handle)
                     self._stop_scripts(handle)
+
+    def forget(self, owner: object) -> None:
+        """The game has said that an owner is gone, though it may have no behaviors."""
+        if (ref := self.owners.known(owner)) is not None:
+            self.dormant.pop(ref, None)
+            if not ref._handles:
+                self.owners.release(ref)
 
     def _stop_scripts(self, handle: Handle) -> None:
         for script in handle.scripts:

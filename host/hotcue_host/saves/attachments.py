@@ -84,8 +84,10 @@ class Attachments:
                 for place, blueprint in self._pairs(codes, behavior):
                     was = "" if place is None else self._save.code[codes[place]].cls
                     with suppress(Exception):  # Then the name alone has to do.
-                        if "/" in was and names.of_class(
-                            cls := self._library.declarations.class_of(blueprint)
+                        if (
+                            "/" in was
+                            and not names.has_class(was, blueprint.provider.mod.name)
+                            and names.of_class(cls := self._library.declarations.class_of(blueprint))
                         ):
                             names.successors[was] = cls
 

@@ -6,7 +6,7 @@ import io
 from collections.abc import Callable, Iterable
 from enum import Enum
 from math import isfinite
-from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
+from types import BuiltinMethodType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 from hotcue import GameAPI
@@ -14,6 +14,7 @@ from hotcue import GameAPI
 from ..code.units import cells_of
 from ..state.fingerprint import fingerprint
 from ..state.shapes import Layouts
+from ..swap.classes import builtin_base
 from ..swap.functions import defaults_of, target_of
 from . import kinds
 from .names import Names, unit_name
@@ -170,7 +171,9 @@ class Encoder:
                 "value": _plain_or_none(member._value_),
             }
         shape, is_open = layout.native, layout.open or not layout.shape
-        unsaved = set(getattr(cls, "__unsaved__", ()))
+        unsaved = {*getattr(cls, "__unsaved__", ()), *["__orig_class__"] * hasattr(cls, "__parameters__")}
+        if not shape and (base := builtin_base(cls)) not in (object, SimpleNamespace):
+            raise Unsavable(f"a {cls.__name__}, whose base {base.__name__} keeps its contents out of sight")
 
         def write(value: Any) -> Node:
             node: Node = {"$": name}
@@ -186,6 +189,11 @@ class Encoder:
             return node
 
         return write
+
+    def is_registered(self, cls: type) -> bool:
+        return any(base in self._converters for base in cls.__mro__) or str(
+            self.names.of_class(cls)
+        ).startswith("game:")
 
     def _converter(self, cls: type) -> kinds.Converter | None:
         for base in cls.__mro__:

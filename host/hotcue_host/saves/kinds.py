@@ -9,7 +9,7 @@ import re
 import sys
 import types
 from base64 import b64decode, b64encode
-from collections import Counter, deque
+from collections import ChainMap, Counter, UserDict, UserList, deque
 from collections.abc import Callable, Iterator
 from contextlib import _GeneratorContextManager, nullcontext, suppress
 from dataclasses import dataclass
@@ -136,6 +136,9 @@ _OWN = (
     Counter,
     suppress,
     nullcontext,
+    ChainMap,
+    UserDict,
+    UserList,
 )
 _NUMBER = int | float
 # The host's own objects are relied on outside any guard, so a load checks their fields.

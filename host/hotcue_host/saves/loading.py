@@ -8,9 +8,10 @@ from typing import Any
 from hotcue import Event
 
 from ..errors import HotcueError
-from ..runtime.handle import Handle, Ref
+from ..runtime.handle import Handle, Layer, Ref
 from ..state.image import reachable
 from ..swap.cast import Merges
+from ..swap.classes import change_classes
 from ..swap.declared import Declared
 from ..swap.helpers import Gain
 from ..swap.instances import Upgrade
@@ -157,7 +158,7 @@ class Loading:
 
         try:
             for unit in units if rehoming.has_aliases() else ():
-                rehoming.fields(unit.module, unit.variables(""))
+                rehoming.module(unit.module)
             rehoming.finish()
             self._upgrade()
             self._routines.prime()
@@ -184,6 +185,8 @@ class Loading:
             version = self._store.library.declarations.of(blueprint, like=layers[0].instance)
             is_same = key == code_key(layers[0].handle.name, version)
             unsaved = getattr(version.cls, "__unsaved__", ())
+            if not is_same and version.is_steady:
+                self._change_class(layers, self._save.code[key].cls, version.cls)
             if not is_same or unsaved:
                 upgrade = Upgrade(_declared(self._save.code[key], unsaved), version, self._merging, report)
                 upgrade.migrates = upgrade.migrates and not is_same
@@ -192,6 +195,15 @@ class Loading:
                     rehoming.moved(layer.instance)
                 self._changed.update(layer.handle for layer in layers if not is_same)
         rehoming.finish()
+
+    def _change_class(self, layers: list[Layer], was: str, cls: type) -> None:
+        """CreateInstance may make another class than it did."""
+        names = self._decoder.names
+        for layer in layers if names.of_class(cls) not in (None, was) else ():
+            if names.of_class(type(layer.instance)) == was:
+                (instance,) = change_classes(self._journal, [layer.instance], cls)
+                self._merging.rehoming.alias(layer.instance, instance)
+                layer.instance, layer.form = instance, layer.blueprint.form(instance)
 
     def _commit(self, extra: Any, events: list[Any], commits: list[Callable[[], object]]) -> None:
         runtime, save, clock = self._runtime, self._save, self._runtime.clock

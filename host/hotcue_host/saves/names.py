@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from enum import Enum
 from functools import cached_property
 from types import CodeType, FunctionType, ModuleType
@@ -13,7 +14,7 @@ from ..code.loader import Loader
 from ..code.units import MODULE, Unit, is_definition, members
 from ..scripts.matching import align
 from ..state.fingerprint import fingerprint, plain_name
-from ..state.shapes import ATOMS, Layouts
+from ..state.shapes import ATOMS, Layouts, is_grid
 from ..swap.pairing import Coded
 from . import kinds
 
@@ -45,6 +46,8 @@ def is_constant_object(value: Any, layouts: Layouts) -> bool:
 
 def inner_objects(value: Any, layouts: Layouts) -> Iterator[tuple[str, Any]]:
     layout = layouts[type(value)]
+    if is_grid(value):
+        return
     if isinstance(value, list | tuple) and layout.shape:
         yield from ((str(index), item) for index, item in enumerate(value) if type(item) not in ATOMS)
     elif type(value) is not FunctionType and not (
@@ -106,6 +109,11 @@ class Names:
             name = next((name for name, each in unit.classes.items() if each is cls), None) if unit else None
             return f"{unit_name(unit)}:{name}" if unit and name else None
         return f"{cls.__module__}:{cls.__qualname__}" if kinds.is_plain_data(cls) else None
+
+    def has_class(self, name: str, mod: str) -> bool:
+        with suppress(Gone):
+            return self.home_of(self.find_class(name)).package.mod.name == mod
+        return False
 
     def find_class(self, name: str) -> type:
         if name in self.successors:

@@ -14,9 +14,11 @@ from ..errors import HotcueError
 from ..runtime.behavior import Behavior
 from ..runtime.faults import name_of
 from ..runtime.handle import GONE, Handle, Inner, Layer, Ref
+from ..runtime.owners import is_value
 from ..runtime.script import Script
 from ..runtime.services import Log
-from ..state.fingerprint import digest, fingerprint
+from ..state.fingerprint import fingerprint
+from ..state.image import reachable
 from ..state.shapes import ATOMS
 from ..swap.declared import Version
 from ..swap.helpers import declared_fields
@@ -67,6 +69,8 @@ class Writing:
         versions = {behavior: self._versions(behavior) for behavior in runtime.ordered if behavior.handles}
         save = self._blank()
         try:
+            dumps = {name: part.dump() for name, part in self._store.parts.items()}
+            self._name_owners([extra, dumps])
             save.variables = variables.write(encoder)
             for behavior, codes in versions.items():
                 save.behaviors[behavior.name] = [self._handle(handle, codes) for handle in behavior.handles]
@@ -75,7 +79,6 @@ class Writing:
             save.events, save.extra = encoder.fields(
                 {"the queued events": events, "extra": extra}, "{}"
             ).values()
-            dumps = {name: part.dump() for name, part in self._store.parts.items()}
             save.parts = encoder.fields(kept.parts | dumps, "{}")
             save.shared = encoder.finish()
         except Unsavable as error:
@@ -164,8 +167,6 @@ class Writing:
             record.params = value(handle.params) if handle.params else None
         except Unsavable as error:
             error.path.append(f"{handle.name} on {name_of(handle.owner)}: {what}")
-            if what == "its owner":
-                error.args = (f"{error}. Give save a key= that names each owner",)
             raise
         for spare in kept.layers.get(handle, ()):
             record.layers.append(convert_layer(spare, value))
@@ -215,14 +216,39 @@ class Writing:
             }
             node = self._inner_of(layer) | {"cells": self._encoder.fields(cells, "'s {}")}
             return node | {"fields": self._encoder.fields(self._layouts[type(value)].fields(value))}
-        if self._key and type(value) in self._owner_classes:
-            key = self._key(value)
-            if self._keys.setdefault(digest(repr(key)), value) is not value:
-                raise Unsavable(f"an owner whose key, {key!r}, another has too")
-            if key is not None and type(key) in ATOMS | {tuple}:
-                return {"$": "owner", "key": self._encoder.value(key)}
+        return self._by_key(value) if self._key and type(value) in self._owner_classes else None
+
+    def _by_key(self, owner: Any) -> Node:
+        key = self._key(owner)  # type: ignore[misc]
+        if key is None or type(key) not in ATOMS | {tuple}:
             raise Unsavable(f"an owner whose key is {key!r}, and not a number, a string or a tuple")
-        return None
+        if self._keys.setdefault(key, owner) is not owner:
+            raise Unsavable(f"an owner whose key, {key!r}, another has too")
+        return {"$": "owner", "key": self._encoder.value(key)}
+
+    def _name_owners(self, games_state: list[Any]) -> None:
+        """A copy of an owner would be no use to the game, so each goes by its key unless the game saves it too."""
+        owners = [ref._owner for ref in self._runtime.owners.all() if not is_value(ref._owner)]
+        by_class = {cls: self._encoder.is_registered(cls) for cls in set(map(type, owners))}
+        if owners := [owner for owner in owners if not by_class[type(owner)]]:
+            saved = {id(value) for value, _, _ in reachable(games_state, self._layouts)}
+            for owner in owners:
+                if self._key:
+                    self._encoder.known[id(owner)] = self._named(owner)
+                elif id(owner) not in saved and self._runtime.owners.find(owner) is not None:
+                    cause = (
+                        f"the owner {name_of(owner)} is not an int, a string or an entity, so it needs a key"
+                    )
+                    raise HotcueError(
+                        f"{cause}. Give save a key= that names each owner. Nothing was written."
+                    )
+
+    def _named(self, owner: Any) -> Node:
+        try:
+            return self._by_key(owner)
+        except Unsavable as error:
+            error.path.append(name_of(owner))
+            raise
 
     def _inner_of(self, layer: Layer) -> Node:
         return {"$": "instance", "of": _key(layer.handle), "mod": layer.blueprint.provider.mod.name}

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import marshal
 import re
 import types
+from contextlib import suppress
 from enum import Enum
 from hashlib import blake2b
 from math import isfinite
@@ -16,6 +18,7 @@ Fingerprint = str | float | None
 # Starts the fingerprint of a value with a part that cannot be read, such as a font or a lock.
 OPAQUE = "?"
 PRIVATE_PREFIX = re.compile(r"_hotcue[0-9a-f]+_\d+_")
+_LARGE = 50
 _DEPTH = 40
 _FOREIGN_DEPTH = 2
 
@@ -64,8 +67,12 @@ class _Reader:
         cls = type(value)
         if cls in ATOMS:
             return hex(value) if cls is int and value.bit_length() > 64 else repr(value)
-        if (cls is list or cls is tuple or cls is dict) and _is_flat(value):
-            return repr(value)
+        if cls is list or cls is tuple or cls is dict:
+            if len(value) > _LARGE:
+                with suppress(ValueError):  # It takes only builtin values, a hundred times faster.
+                    return digest(marshal.dumps(value, 2))
+            if _is_flat(value):
+                return repr(value)
         if id(value) not in self.seen:
             self.seen[id(value)] = (value, "...")
             text = self._structure(value, depth + 1, foreign) if depth < _DEPTH else self._unreadable(cls)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import itertools
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import partial
 from operator import is_
 from random import Random
@@ -33,8 +33,13 @@ def count_arguments(counter: Any) -> list[Any]:
     return list(ast.literal_eval(f"[{repr(counter)[6:-1]}]"))
 
 
-def reachable(roots: Iterable[Any], layouts: Layouts) -> Iterator[tuple[Any, list[Any], dict[str, Any]]]:
-    """Each value once, atoms aside, with its parts and its fields. A module is given as a root only."""
+def reachable(
+    roots: Iterable[Any], layouts: Layouts, names: Container[str] | None = None
+) -> Iterator[tuple[Any, list[Any], dict[str, Any]]]:
+    """Each value once, atoms aside, with its parts and its fields. A module is given as a root only.
+
+    With `names`, no other variables of modules and classes are gone into, unless they are code.
+    """
     stack = list(roots)
     modules = set(map(id, stack))
     seen: dict[int, object] = {}
@@ -58,6 +63,8 @@ def reachable(roots: Iterable[Any], layouts: Layouts) -> Iterator[tuple[Any, lis
         elif cls is types.GeneratorType and value.gi_frame:
             parts = [*value.gi_frame.f_locals.values(), value.gi_yieldfrom]
         yield value, parts, fields
+        if names is not None and isinstance(value, type | types.ModuleType):
+            fields = {name: item for name, item in fields.items() if name in names or callable(item)}
         for items in (parts, fields.values()):
             if not ATOMS.issuperset(map(type, items)):
                 stack += [item for item in items if type(item) not in ATOMS]
@@ -66,9 +73,9 @@ def reachable(roots: Iterable[Any], layouts: Layouts) -> Iterator[tuple[Any, lis
 class Image:
     """A record of every mutable value under some roots, one level deep each."""
 
-    def __init__(self, roots: Iterable[Any], layouts: Layouts) -> None:
+    def __init__(self, roots: Iterable[Any], layouts: Layouts, names: Container[str] | None = None) -> None:
         self._layouts = layouts
-        self._records = list(reachable(roots, layouts))
+        self._records = list(reachable(roots, layouts, names))
         values = [value for value, _, _ in self._records]
         self._counters = [
             (value, count_arguments(value)) for value in values if type(value) is itertools.count

@@ -187,7 +187,10 @@ SHAPES: types.MappingProxyType[type, Shape] = types.MappingProxyType(
 
 def _vector_shape(cls: type) -> Shape | None:
     """For a mod's subclass of one of pygame's vectors, rectangles or colours."""
-    base: Any = next((each for each in cls.__mro__ if each.__module__ in ("pygame.math", "pygame.rect", "pygame.color")), None)
+    base: Any = next(
+        (each for each in cls.__mro__ if each.__module__ in ("pygame.math", "pygame.rect", "pygame.color")),
+        None,
+    )
     return base and Shape(list, lambda value, parts: base.__init__(value, *parts))
 
 
@@ -270,6 +273,5 @@ class Layouts(dict[type, Layout]):
         }
         native = SHAPES[base] if base else _vector_shape(cls) if is_open else None
         shape = native if known else None
-        layout = self[cls] = Layout(
-            shape, is_open, cls.__dictoffset__ != 0, slots, native)
+        layout = self[cls] = Layout(shape, is_open, cls.__dictoffset__ != 0, slots, native)
         return layout

@@ -13,6 +13,7 @@ from ..code.blueprint import Blueprint, Form
 from ..runtime.behavior import Behavior
 from ..runtime.handle import NEW, STARTED, Handle, Layer
 from ..runtime.runtime import Runtime
+from ..runtime.script import Script
 from ..state.image import Image, reachable
 from . import classes
 from .declared import Declarations, Version
@@ -57,6 +58,8 @@ class Merges:
         ]
         if migrating:
             rehoming.journal.on_undo(Image(roots(), rehoming.layouts).restore)
+            scripts = {layer.handle: layer.handle.scripts for _, layer, _ in migrating}
+            rehoming.journal.on_undo(self._take_back, len(self._runtime.events.queue), scripts)
         for upgrade, layer, old in migrating:
             if layer.phase == STARTED:
                 upgrade.migrate(layer, old)
@@ -65,6 +68,13 @@ class Merges:
         ]
         for upgrade in self._upgrades:
             upgrade.finish()
+
+    def _take_back(self, queued: int, scripts: dict[Handle, list[Script]]) -> None:
+        """What Migrate has sent and started."""
+        del self._runtime.events.queue[queued:]
+        for handle, before in scripts.items():
+            for script in set(handle.scripts).difference(before):
+                script.cancel()
 
     def drop_unused(self, holds_removed: Callable[[Any], bool]) -> None:
         for upgrade, layer, _, _ in self._merged:
@@ -125,11 +135,10 @@ class Cast:
     def instance_ids(self) -> set[int]:
         return {id(layer.instance) for layer in self._layers()}
 
-    def state(self) -> list[Any]:
-        scripts = [
-            script for handles in self._live.values() for handle in handles for script in handle._scripts
-        ]
-        return [*(layer.instance for layer in self._layers()), *(script.coro for script in scripts)]
+    def state(self, everyone: bool = False) -> list[Any]:
+        handles = list(self._handles(everyone))
+        instances = [layer.instance for handle in handles for layer in handle.layers]
+        return [*instances, *(script.coro for handle in handles for script in handle._scripts)]
 
     def merge(self, merging: Merging) -> None:
         for behavior, handles in self._live.items():
@@ -154,7 +163,12 @@ class Cast:
         for layer in layers if was is not version.cls or rehoming.has_alias(layers[-1].instance) else ():
             instance = rehoming.resolve(layer.instance)
             # CreateInstance now makes another class. An instance that changed its own is left alone.
-            if was is not version.cls and self._is_replaced(type(instance), was, version.cls, merging):
+            if (
+                was is not version.cls
+                and old.is_steady
+                and version.is_steady
+                and self._is_replaced(type(instance), was, version.cls, merging)
+            ):
                 (instance,) = classes.change_classes(journal, [instance], version.cls)
                 rehoming.alias(rehoming.resolve(layer.instance), instance)
             if instance is not layer.instance:
@@ -196,7 +210,7 @@ class Cast:
         return (handle for behavior in behaviors for handle in behavior.handles)
 
     def carry(self, rehoming: Rehoming, objects: list[Any], everyone: bool) -> None:
-        """With `everyone`, objects have been replaced that any behavior may hold."""
+        """With `everyone`, other behaviors too, which may have been sent a class or a generator."""
         self._everyone = everyone
         handles = list(self._handles(everyone))
         layers = [layer for handle in handles for layer in handle.layers]

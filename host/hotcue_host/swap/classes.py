@@ -11,7 +11,7 @@ from types import BuiltinFunctionType
 from typing import Any
 
 from ..errors import HotcueError
-from ..state.shapes import MISSING
+from ..state.image import class_fields, put_class_field
 from .journal import Journal
 
 
@@ -38,14 +38,20 @@ def _rebuilt(journal: Journal, value: Any, new: type) -> Any:
             before.shape.fill(twin, before.shape.parts(value))
     for name, item in before.fields(value).items():
         after.put(twin, name, item)
+        if name not in after.fields(twin):
+            journal.unplaced.setdefault(id(twin), {})[name] = item
     if not before.shape:
         _forward(journal, value, twin)
     return twin
 
 
+def builtin_base(cls: type) -> Any:
+    return next(base for base in cls.__mro__ if type(vars(base).get("__new__")) is BuiltinFunctionType)
+
+
 def blank(cls: Any) -> Callable[[], Any]:
     """Makes empty objects, through their builtin base so that none of their own code runs."""
-    base = next(base for base in cls.__mro__ if type(vars(base).get("__new__")) is BuiltinFunctionType)
+    base = builtin_base(cls)
     return partial(base.__new__, cls, *[int] * (base is partial))
 
 
@@ -103,11 +109,18 @@ def become(journal: Journal, member: Enum, fresh: Enum) -> bool:
     return True
 
 
-def redirect(journal: Journal, old: type, new: type, lineage: dict[type, list[type]]) -> None:
-    """A game that holds the old class makes objects of the newest when it calls it."""
-    line = lineage.pop(old, [old])
-    journal.on_undo(_put_back, lineage, line, old, new)
-    line[0], lineage[new] = new, line
+class _Forwarded:
+    def __init__(self, line: list[type], name: str) -> None:
+        self._line, self._name = line, name
+
+    def __get__(self, value: object, cls: object = None) -> Any:
+        return getattr(self._line[0], self._name)
+
+
+def redirect(old: type, new: type, lineage: dict[type, list[type]]) -> None:
+    """A game that holds the old class makes and reads the newest through it. This cannot be undone."""
+    line = lineage[new] = lineage.pop(old, [old])
+    line[0] = new
     inherited: Any = old.__new__
 
     def create(cls: type, *args: Any, **keywords: Any) -> Any:
@@ -115,9 +128,7 @@ def redirect(journal: Journal, old: type, new: type, lineage: dict[type, list[ty
             return line[0](*args, **keywords)
         return inherited(cls) if inherited is object.__new__ else inherited(cls, *args, **keywords)
 
-    journal.put(old, "__new__", staticmethod(create))
-
-
-def _put_back(lineage: dict[type, list[type]], line: list[type], old: type, new: type) -> None:
-    lineage.pop(new, MISSING)
-    line[0], lineage[old] = old, line
+    put_class_field(old, "__new__", staticmethod(create))
+    for name, value in class_fields(new).items():
+        if name[0] != "_" and (isinstance(value, classmethod) or not hasattr(type(value), "__get__")):
+            put_class_field(old, name, _Forwarded(line, name))

@@ -72,6 +72,8 @@ class Version:
         """If CreateInstance fails, the instance `like` serves for all but the defaults."""
         self.declarations, self.blueprint, layouts = declarations, blueprint, blueprint.loader.layouts()
         fields: dict[str, Default] = {}
+        # Whether CreateInstance makes the same class each time.
+        self.is_steady = True
         with declarations.leaving_no_trace(blueprint) as used_chance:
             try:
                 self.probe = declarations.create(blueprint)
@@ -105,6 +107,7 @@ class Version:
         )
 
     def _compare(self, fields: dict[str, Default], other: Any, layouts: Layouts) -> None:
+        self.is_steady = self.is_steady and type(other).__qualname__ == self.cls.__qualname__
         for name, value in self._values(other, layouts).items():
             if default := fields.get(name):
                 default.own = value is not default.value
@@ -125,7 +128,7 @@ class Version:
         if needs_recipe(value, default.print, layouts):
             for statement in (*self._constructor, *self.statements):
                 if statement.plain and statement.plain[0] == name:
-                    default.recipe = recipe(statement.plain[1], statement.scope.function.__globals__)
+                    default.recipe = recipe(statement.plain[1], statement.scope.function.__globals__, layouts)
         return default
 
     @cached_property
@@ -152,18 +155,19 @@ class Version:
             for name, was in self.declared.fields.items()
             if not was.by_chance
         ]
+        differing: dict[tuple[str, int], Any] = {}  # Many instances may hold one large object.
         for layer in layers:
             instance, marks = layer.instance, layer.marks
             fields = own_fields(instance, layouts)
             for name, was, is_plain in steady:
                 if name in marks or (value := fields.get(name, was.value)) is was.value:
                     continue
-                if not (
+                if (name, id(value)) in differing or not (
                     _equals(value, was.value)
                     if is_plain
                     else fingerprint(value, layouts, instance) == was.print
                 ):
-                    marks = marks | {name}
+                    marks, differing[name, id(value)] = marks | {name}, value
             yield marks
 
     def default_of(self, name: str, fresh: Any, layouts: Layouts) -> Any:
@@ -178,7 +182,7 @@ class Version:
 
 class Declarations:
     def __init__(self, runtime: Runtime) -> None:
-        self._loader, self._support = runtime.loader, runtime.support
+        self._runtime, self._loader, self._support = runtime, runtime.loader, runtime.support
         runtime.reset_field = self._reset_field
         self._last_probed: tuple[object, Version] | None = None
 
@@ -192,9 +196,15 @@ class Declarations:
             self.discard(probe)
         return cls
 
+    def inner_for(self, blueprint: Blueprint) -> Inner | None:
+        """A wrapper may read and change what it wraps, so it is given a probe of that."""
+        stacks = (behavior.blueprints for behavior in self._runtime.ordered) if blueprint.wraps else ()
+        beneath = next((stack[stack.index(blueprint) - 1] for stack in stacks if blueprint in stack), None)
+        return Inner.around(silence(self.create(beneath))) if beneath else None
+
     def create(self, blueprint: Blueprint, inner: Inner | None = None) -> Any:
         """For use inside `leaving_no_trace`."""
-        arguments = [inner or Inner.around_nothing()] * blueprint.wraps
+        arguments = [inner or self.inner_for(blueprint)] * blueprint.wraps
         try:
             return blueprint.factory(*arguments)
         except (LookupError, StopIteration):  # Play may have used up a pool that it draws from.
@@ -217,7 +227,8 @@ class Declarations:
     def leaving_no_trace(self, *blueprints: Blueprint) -> Iterator[Any]:
         """Around calls of CreateInstance that the game did not ask for. It gives a test for randomness."""
         modules = [module for package in self._loader.in_use(blueprints) for module in package.modules]
-        image, state = Image(modules, self._loader.layouts()), random.getstate()
+        names = set().union(*(blueprint.creation_names for blueprint in blueprints))
+        image, state = Image(modules, self._loader.layouts(), names), random.getstate()
         numpy: Any = sys.modules.get("numpy.random")
         numpy_state = numpy and numpy.get_state()
         try:

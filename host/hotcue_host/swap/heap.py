@@ -51,14 +51,13 @@ class Heap:
         self._by_kind: dict[type, list[Any]] = {kind: [] for kind in kinds}
         for kind, values in groupby(found, type):
             self._by_kind[kind] += values
-        self.rebuilt = False
         # All that has moved, and so may hold something else that has to.
         self.objects: list[Any] = []
         self._gains: list[tuple[Gain, list[Any]]] = []
         # By id: a function that keeps its old code, and why.
         self._orphans: dict[int, tuple[FunctionType, str]] = {}
 
-    def move_objects(self, lineage: dict[type, list[type]], skip: Collection[int]) -> None:
+    def move_objects(self, skip: Collection[int]) -> None:
         """`skip` are the ids of the behaviors' own instances, whose fields merge by other rules."""
         rehoming, loader = self._rehoming, self._runtime.loader
         for old, new in self._pairing.classes.items():
@@ -74,15 +73,17 @@ class Heap:
                 rehoming.rehashed.add(new)
             twins = classes.change_classes(self._journal, values, new)
             if twins is not values:
-                self.rebuilt = True
                 for value, twin in zip(values, twins, strict=True):
                     rehoming.alias(value, twin)
             self.objects += twins
             self._forget_cached(old, twins)
             if helpers := [twin for value, twin in zip(values, twins, strict=True) if id(value) not in skip]:
                 self._gains.append((Gain(loader, new, declared_fields(loader, old)), helpers))
-            if self._exclusive:
-                classes.redirect(self._journal, old, new, lineage)
+
+    def redirect_classes(self, lineage: dict[type, list[type]]) -> None:
+        for old, new in self._pairing.classes.items() if self._exclusive else ():
+            if new and not issubclass(old, Enum | type):
+                classes.redirect(old, new, lineage)
 
     def _forget_cached(self, old: type, values: list[Any]) -> None:
         for name, member in (entry for base in old.__mro__[:-1] for entry in vars(base).items()):
@@ -105,7 +106,6 @@ class Heap:
                 self._rehoming.alias(fresh, member)
             else:
                 self._rehoming.alias(member, fresh)
-                self.rebuilt = True
 
     def gain_fields(self) -> None:
         for gain, values in self._gains:
@@ -131,11 +131,19 @@ class Heap:
                 for function in group:
                     self._remake(function, new)
 
+    def _handle_of(self, instance: Any) -> Any:
+        return self._handles.get(id(instance))
+
+    @cached_property
+    def _handles(self) -> dict[int, Any]:
+        handles = (handle for behavior in self._runtime.ordered for handle in behavior.handles)
+        return {id(layer.instance): handle for handle in handles for layer in handle.layers}
+
     def _remake(self, function: FunctionType, new: Coded | None) -> None:
         try:
             if new is None:
                 raise Unresumable("it has been removed")
-            fresh = functions.remade(function, new, self._runtime.handle_behind)
+            fresh = functions.remade(function, new, self._handle_of)
         except Unresumable as reason:
             self._orphans[id(function)] = function, str(reason)
             self._rehoming.doomed[id(function)] = function
@@ -159,7 +167,7 @@ class Heap:
         codes = dict(zip(map(id, keys), keys, strict=True))
         return {id(each): each for each in compress(routines, map(is_outdated, map(id, keys)))}
 
-    def check(self, roots: list[Any], strand: Callable[..., None], refuse: bool) -> None:
+    def check(self, roots: Callable[[], list[Any]], strand: Callable[..., None], refuse: bool) -> None:
         """After Migrate: refuse what cannot be moved, and tell of functions that keep their old code.
 
         A rollback cannot be refused, so what it cannot move waits for the next edit.
@@ -167,7 +175,7 @@ class Heap:
         doomed, lacking = self._rehoming.doomed, [entry for entry in self._gains if entry[0].lacking]
         held = {id(method.__func__) for method in self._by_kind[MethodType]} if self._orphans else set()
         if self._rehoming.met_doomed or lacking:
-            live = {id(value) for value, _, _ in reachable(roots, self._merging.layouts)}
+            live = {id(value) for value, _, _ in reachable(roots(), self._merging.layouts)}
             held |= live
             for gain, values in lacking if refuse else ():
                 for value in (value for value in values if id(value) in live):

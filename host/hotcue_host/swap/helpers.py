@@ -33,7 +33,10 @@ class Gain:
 
     def __init__(self, loader: Loader, cls: type, before: dict[str, str]) -> None:
         after = declared_fields(loader, cls)
-        self._renames = renames(before, after)
+        # A constant is no sign of a rename, and can be had anyway.
+        self._renames = renames(
+            before, {n: text if text[:1].isalpha() and text.islower() else "" for n, text in after.items()}
+        )
         self.added = [name for name in after if name not in before]
         self._defaults: dict[str, Callable[[], Any]] = {}
         self._steps: list[tuple[Collection[str], Any]] = []
@@ -59,8 +62,8 @@ class Gain:
     def apply(self, journal: Journal, value: Any) -> None:
         layout = journal.layouts[type(value)]
         for was, name in self._renames.items():
-            if was in layout.fields(value):
-                journal.put(value, name, layout.fields(value)[was])
+            if was in (fields := layout.fields(value) | journal.unplaced.get(id(value), {})):
+                journal.put(value, name, fields[was])
                 journal.put(value, was, MISSING)
         missing = [name for name in self.added if name not in layout.fields(value)]
         for name in missing:

@@ -47,6 +47,7 @@ class Upgrade:
         )
         # What the edit that is being taken back had started.
         self.to_cancel: list[Script] = []
+        self._renewed: dict[int, tuple[Any, Any]] = {}
         merging.renewed |= dict.fromkeys(self._edited)
 
     @property
@@ -59,6 +60,7 @@ class Upgrade:
         # A dict that something else holds too may be the game's, which play has put in this field.
         tables = (name for name in self._edited if isinstance(fields.get(name), dict))
         shared = [name for name in tables if getrefcount(fields[name]) > 2 + bool(layout.slots)]
+        fields = fields | self._journal.unplaced.get(id(layer.instance), {})
         old = self.old.shared | fields if self.migrates else None
         if self._changes_fields or layer.past:
             self._change(layer, dict(fields), [] if self._merging.is_a_load else shared)
@@ -82,10 +84,12 @@ class Upgrade:
             if name not in fields and name in version.constants and layer.phase != STARTED:
                 continue
             if name not in fields or (earlier and not self._stays(layer, name)):
-                put(instance, name, value := version.default_of(name, fresh, self._layouts))
+                live, value = fields.get(name), version.default_of(name, fresh, self._layouts)
+                if earlier and earlier.own and default.own and type(live) not in ATOMS:
+                    value = self._renewed.setdefault(id(live), (live, value))[1]  # Instances may share it.
+                    self._merging.unify(live, value, take=True)
+                put(instance, name, value)
                 self._report.replaced[name] = self._report.replaced.get(name, 0) + 1
-                if earlier and earlier.own and default.own and self._layouts[type(value)].open:
-                    self._merging.unify(fields.get(name), value, take=True)
             elif earlier is None:
                 self._journal.set(layer, "marks", layer.marks | {name})
             elif (
@@ -107,6 +111,10 @@ class Upgrade:
             else:
                 past = self._past(layer)
                 put(past, "undeclared", past.undeclared | {name})
+                if is_unused and not self.migrates:
+                    self._report.note(
+                        None, None, f"{name} is no longer used. Migrate can carry its value to another field"
+                    )
 
     def _stays(self, layer: Layer, name: str) -> bool:
         return name in layer.marks or self.old.fields[name].by_chance
@@ -135,7 +143,10 @@ class Upgrade:
     def _fresh(self, layer: Layer) -> Any:
         """A new instance to take defaults from. What they hold of it comes to mean the live one."""
         blueprint, rehoming = self.version.blueprint, self._merging.rehoming
-        fresh, live = self.version.declarations.create(blueprint, layer.inner), layer.instance
+        inner = self.version.declarations.inner_for(blueprint)
+        fresh, live = self.version.declarations.create(blueprint, inner), layer.instance
+        if inner:
+            rehoming.alias(inner, layer.inner)
         rehoming.alias(fresh, live)
         held = dict(own_fields(live, self._layouts))
         new = dict(own_fields(fresh, self._layouts))
@@ -221,6 +232,7 @@ class Upgrade:
 
     def finish(self) -> None:
         if not self._report.rolled_back:
-            self._lines.report(self._report, {*self.version.constants, *self._renames.values()})
+            carried = {*self.version.constants, *self._renames.values()}
+            self._lines.report(self._report, carried, self._merging.renewed)
             for was, name in self._renames.items():
                 self._report.note(None, None, f"{name} is taken for {was}, renamed, and has its value")

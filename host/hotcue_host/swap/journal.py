@@ -7,6 +7,7 @@ from collections.abc import Callable
 from itertools import repeat
 from typing import Any
 
+from ..errors import HotcueError
 from ..state.image import put_class_field
 from ..state.shapes import MISSING, Layouts
 
@@ -15,6 +16,9 @@ class Journal:
     def __init__(self, layouts: Layouts) -> None:
         self.layouts = layouts
         self.undos: list[tuple[Any, ...]] = []
+        self._refills: list[tuple[Any, ...]] = []
+        # By the id of an object that was rebuilt: the fields for which it has no slot now.
+        self.unplaced: dict[int, dict[str, Any]] = {}
 
     def on_undo(self, function: Callable[..., object], *arguments: Any) -> None:
         self.undos.append((function, *arguments))
@@ -27,7 +31,9 @@ class Journal:
 
     def set_all(self, targets: list[Any], name: str, value: object) -> None:
         """The same for many, which all have one value now."""
-        self.undos.append((_set_all, targets, name, object.__getattribute__(targets[0], name)))
+        self.undos.append(
+            (_set_all, targets, name, type(targets[0]) if name == "__class__" else getattr(targets[0], name))
+        )
         _set_all(targets, name, value)
 
     def put(self, holder: Any, name: str, value: object) -> None:
@@ -48,15 +54,23 @@ class Journal:
         else:
             self.put(holder, key, value)
 
-    def fill(self, container: object, before: list[Any], parts: list[Any]) -> None:
+    def fill(self, container: Any, before: list[Any], parts: list[Any]) -> None:
         fill: Any = self.layouts[type(container)].shape.fill  # type: ignore[union-attr]
         self.undos.append((fill, container, before))
+        if not isinstance(container, dict | set):
+            return fill(container, parts)  # type: ignore[no-any-return]
+        # Keys must be hashed again last of all, when they have their old classes and fields back.
+        self.undos[-1] = (self._refills.append, (fill, container, before))
+        size = len(container)
         fill(container, parts)
+        if len(container) != size:
+            raise HotcueError("keys of a live set or dict would become equal, and their entries be lost")
 
     def undo(self) -> None:
-        while self.undos:
-            function, *arguments = self.undos.pop()
-            function(*arguments)
+        for steps in (self.undos, self._refills):
+            for function, *arguments in steps[::-1] if steps is self.undos else steps:
+                function(*arguments)
+            steps.clear()
 
 
 def _put_key(table: dict[Any, Any], key: Any, value: object) -> None:
@@ -67,4 +81,6 @@ def _put_key(table: dict[Any, Any], key: Any, value: object) -> None:
 
 
 def _set_all(targets: list[Any], name: str, value: object) -> None:
-    deque(map(object.__setattr__, targets, repeat(name), repeat(value)), maxlen=0)
+    # Through the descriptor, since `object.__setattr__` refuses objects whose base has one of its own.
+    put = vars(object if name == "__class__" else type(targets[0]))[name].__set__
+    deque(map(put, targets, repeat(value)), maxlen=0)

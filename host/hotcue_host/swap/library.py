@@ -148,7 +148,8 @@ class Library:
         self, keys: list[object], load: Load, error: BaseException, may_pass: bool = False, **about: Any
     ) -> None:
         """The same error from the same files is reported once."""
-        message = f"{self.runtime.contained(error)!r}{hash(frozenset(load.inputs.items()))}"
+        cause = self.runtime.faults.describe(self.runtime.contained(error)).cause
+        message = f"{cause}{hash(frozenset(load.inputs.items()))}"
         if any(key not in self._setbacks or self._setbacks[key].message != message for key in keys):
             self.runtime.faults.add(error, **about)
         for key in keys:
@@ -166,6 +167,7 @@ class Library:
         touched = [package for package in packages if changed and not changed.isdisjoint(package.inputs)]
         # Saves of files that are loaded, the commonest case by far, need no look at anything else.
         plain = changed and all(path.is_file() and any(path in p.inputs for p in touched) for path in changed)
+        touched += [package for package in packages if package in self._setbacks and package not in touched]
         differs = not plain and self.catalog.scan()
         if differs:
             self._follow_catalog()
@@ -255,7 +257,7 @@ class Library:
             if wanted and wanted != running and not self._is_set_back((behavior, *offers)):
                 plans = {behavior: [blueprint.offer for blueprint in wanted]}
                 transaction = self._transaction(set(), plans)
-                for source in (source for blueprint in wanted for source in blueprint.sources):
+                for source in (source for each in wanted if each not in running for source in each.sources):
                     transaction.load.inputs |= source.inputs
                 self._swap(transaction, [(behavior, *offers)])
         self._unload_unused()

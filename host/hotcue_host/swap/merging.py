@@ -10,11 +10,10 @@ from typing import Any
 from ..code.units import MODULE, Default, Unit, cells_of, is_definition, members
 from ..state.fingerprint import fingerprint
 from ..state.image import class_fields
-from ..state.shapes import ATOMS, MISSING
+from ..state.shapes import ATOMS, MISSING, is_grid
 from . import functions
 from .pairing import Pairing
 from .rehoming import Rehoming
-from .setup import renames
 
 
 class Merging:
@@ -44,12 +43,6 @@ class Merging:
     def _scope(self, old: Unit, scope: str, new: Unit, now: str, holder: Any, before: dict[str, Any]) -> None:
         olds, news = old.defaults.get(scope, {}), new.defaults.get(now, {})
         is_enum = isinstance(holder, type) and issubclass(holder, Enum)
-        heirs = renames(
-            *(
-                {n: str(each.print) * each.own * (each.print is not None) for n, each in side.items()}
-                for side in (olds, news)
-            )
-        )
         # Second names come last, when the values that they name have been dealt with.
         for name in sorted(before, key=lambda name: not (name in olds and olds[name].own)):
             live, was, default = before[name], olds.get(name), news.get(name)
@@ -61,11 +54,10 @@ class Merging:
                     continue
                 if was is None and type(live) is FunctionType and live.__name__ == name:
                     continue  # It was only lent to old code.
-                heir = heirs.get(name, name)
-                new.marks.add((now, heir))
-                self.journal.put(holder, heir, live)
+                new.marks.add((now, name))
+                self.journal.put(holder, name, live)
                 is_rebound = isinstance(live, dict) and was and live is not was.value  # It may be the game's.
-                merged = not is_rebound and self.keep(live, was, news.get(heir))
+                merged = not is_rebound and self.keep(live, was, default)
                 if was and default and was.differs(default) and not merged:
                     self.overruled[name] = None
             elif was and is_definition(live, self.layouts):
@@ -149,8 +141,17 @@ class Merging:
             rehoming.alias(fresh, live)
         elif layout.open or (layout.shape and layout.shape.fill):  # Equal tuples may be one object by chance.
             rehoming.alias(live, fresh)
+        if is_grid(live):
+            return
         held, new = members(live, self.layouts), members(fresh, self.layouts)
         pairs = [(held[key][1], value) for key, (_, value) in new.items() if key in held]
+        for inner, twin in pairs:  # A key says better than its text which lambda is which.
+            if (
+                type(inner) is FunctionType is type(twin)
+                and inner.__name__ == "<lambda>"
+                and not inner.__closure__
+            ):
+                self._renew(inner, twin, None, None)
         if layout.shape and not isinstance(live, dict | set | frozenset):
             before, after = layout.shape.parts(live), layout.shape.parts(fresh)
             if len(before) == len(after) and not ATOMS.issuperset(map(type, before)):
@@ -190,11 +191,14 @@ class Merging:
             shape = self.layouts[type(live)].shape
             if isinstance(live, _lru_cache_wrapper):
                 live.cache_clear()
-            if shape and type(live) is type(fresh):  # A property, or a static or class method.
+            if shape and shape.make and type(live) is type(fresh):  # A property, or a static or class method.
                 for inner, twin in zip(shape.parts(live), shape.parts(fresh), strict=False):
                     if twin is not None:
                         self._renew(inner, twin, None, None)
-            if callable(live) and not shape:
+            if shape and shape.fill and type(live) is type(fresh):  # A partial.
+                self.journal.fill(live, shape.parts(live), shape.parts(fresh))
+                rehoming.alias(fresh, live)
+            elif callable(live) and not shape:
                 rehoming.alias(live, fresh)
             return
         fits = self._is_version_of(live, fresh) and live.__globals__ is fresh.__globals__

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 from collections import Counter
 from collections.abc import Callable, Collection
 from typing import Any
 
+from ..code.syntax import Function, last_name, names_bound, walk_scope
 from ..errors import HotcueError
 from ..runtime.handle import Layer
 from ..scripts.matching import align
@@ -70,14 +72,32 @@ class NewLines:
         earlier = self._statements[: self._statements.index(statement.whole)]
         return runner(statement, earlier, self._old.lines)
 
-    def report(self, report: SwapReport, carried: Collection[str]) -> None:
-        """Name each changed line that live instances did not get. `carried` are fields that they got otherwise."""
-        known = Counter(self._old.lines)
+    def report(self, report: SwapReport, carried: Collection[str], renewed: Collection[str]) -> None:
+        """Name each line that would now do something else, and that live instances did not get.
+
+        `carried` are fields that they got otherwise, and `renewed` the names that have new values.
+        """
+        known, edited = Counter(self._old.lines), set(renewed)
         for statement in self._statements:
             known[statement.text] -= 1
-            got = statement.text in self._given or (statement.plain and statement.plain[0] in carried)
-            is_local = type(statement.node).__name__.endswith(("Assign", "Def")) and not statement.assigns
-            if known[statement.text] < 0 and not (got or is_local):
+            read = {
+                last_name(node)
+                for node in walk_scope([statement.node])
+                if isinstance(getattr(node, "ctx", None), ast.Load)
+            }
+            if isinstance(statement.node, Function) or (
+                known[statement.text] >= 0 and edited.isdisjoint(read)
+            ):
+                continue
+            if isinstance(statement.node, ast.Assign | ast.AnnAssign) and not statement.assigns:
+                edited |= names_bound(statement.node)
+            elif statement.text not in self._given and not (
+                statement.plain and statement.plain[0] in carried
+            ):
                 report.note(
                     *statement.place, "live instances did not get this line, since Initialize runs once"
                 )
+        if self.stopped:
+            report.note(
+                None, None, "what a removed line of Initialize has started runs on, until handle.restart()"
+            )

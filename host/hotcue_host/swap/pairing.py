@@ -16,6 +16,7 @@ from ..state.shapes import Layouts
 
 # How alike the bodies must be for a name that went and a name that came to count as a rename.
 _RENAMED = 0.6
+_MOST_COMPARISONS = 2500
 
 
 class Coded(NamedTuple):
@@ -98,6 +99,12 @@ class Pairing:
         if not (gone and come):
             return
         olds, news = ([(c, c.text) for c in side if c.code.co_name[0] != "<"] for side in (gone, come))
+        if len(olds) * len(news) > _MOST_COMPARISONS:  # Then only the very same body counts.
+            same = {text: (new, text) for new, text in news}
+            for old, text in olds:
+                if heir := same.pop(text, None):
+                    self._by_body([old], [heir[0]])
+            return
         scores = [
             (likeness(before, after), -index, old, new)
             for old, before in olds

@@ -10,6 +10,7 @@ from operator import is_, not_
 from types import CoroutineType, FunctionType, GeneratorType
 from typing import Any
 
+from ..code.units import plain_names
 from ..state.image import class_fields
 from ..state.shapes import ATOMS, Layouts
 from .journal import Journal
@@ -112,6 +113,8 @@ class Rehoming:
         return result
 
     def _is_mod_code(self, value: Any) -> bool:
+        if type(value) is FunctionType and str(value.__module__).startswith("namedtuple_"):
+            return True  # It holds the defaults of a named tuple.
         return (type(value) is FunctionType or isinstance(value, type)) and self.layouts.is_mod_class(value)
 
     def _remade(self, value: Any, shape: Any) -> Any:
@@ -168,6 +171,13 @@ class Rehoming:
                 self.journal.set(value, "__defaults__", defaults)
         elif isinstance(value, type):
             self.fields(value, class_fields(value))
+
+    def module(self, module: Any) -> None:
+        variables = plain_names(vars(module))
+        for value in variables.values():
+            if type(value) in (list, dict, tuple) and len(value) > 100:
+                self.is_untouched([value])  # A large table is then passed over.
+        self.fields(module, variables)
 
     def fields(self, holder: Any, fields: dict[str, Any]) -> None:
         for name, item in [pair for pair in fields.items() if type(pair[1]) not in ATOMS]:

@@ -38,6 +38,8 @@ class Scope:
     this: str
     api: str | None
     owner: type
+    # The arguments that its caller passes.
+    passed: dict[str, ast.expr | None]
 
     @cached_property
     def variables(self) -> set[str]:
@@ -83,6 +85,8 @@ class Statement:
 
     @cached_property
     def text(self) -> str:
+        if isinstance(self.node, ast.AnnAssign) and self.node.value:
+            return self.scope.spell(At(self.node)(ast.Assign, [self.node.target], self.node.value))
         return self.scope.spell(self.node)
 
     @cached_property
@@ -149,32 +153,43 @@ def renames(before: dict[str, str], after: dict[str, str]) -> dict[str, str]:
 
 def statements_of(loader: Loader, cls: type, method: str, takes_api: bool) -> list[Statement]:
     """Those of a method, with calls such as `self.reset()` and `super().Initialize(api)` opened up."""
-    return list(_opened(loader, cls.__mro__, cls.__mro__, method, takes_api, ()))
+    return list(_opened(loader, cls.__mro__, cls.__mro__, method, [None] * takes_api, ()))
 
 
 def _opened(
-    loader: Loader, mro: Any, bases: Any, name: str, takes_api: bool, above: tuple[object, ...]
+    loader: Loader, mro: Any, bases: Any, name: str, given: list[ast.expr | None], above: tuple[object, ...]
 ) -> Iterator[Statement]:
+    """`given` are the call's arguments after `self`, with None for the API."""
     owner = next((base for base in bases if name in vars(base)), None)
-    function = inspect.unwrap(vars(owner)[name]) if owner else None
-    source = type(function) is FunctionType and function not in above and loader.source_of(function.__code__)
-    node = source and source.node_of(function.__code__)  # type: ignore[union-attr]
-    if not (source and isinstance(node, ast.FunctionDef) and node.args.args):
+    function: Any = inspect.unwrap(vars(owner)[name]) if owner else None
+    source = (
+        loader.source_of(function.__code__)
+        if type(function) is FunctionType and function not in above
+        else None
+    )
+    node = source.node_of(function.__code__) if source else None
+    if not (owner and source and isinstance(node, ast.FunctionDef) and node.args.args):
         return
-    names = list(parameters(node.args))
-    scope = Scope(function, source, node, names[0], names[1] if takes_api and names[1:] else None, owner)  # type: ignore[arg-type]
+    this, *others = parameters(node.args)
+    passed = dict(zip(others, given, strict=False))
+    scope = Scope(
+        function, source, node, this, next((n for n in passed if passed[n] is None), None), owner, passed
+    )
     for line in node.body:
         call = line.value if isinstance(line, ast.Expr) else None
-        if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute):
-            given, receiver = [last_name(argument) for argument in call.args], call.func.value
-            is_super = isinstance(receiver, ast.Call) and last_name(receiver.func) == "super"
-            if is_super or (scope.field(call.func) and given in ([], [scope.api]) and not call.keywords):
-                within = mro[mro.index(owner) + 1 :] if is_super else mro
-                passes_api = given == [scope.api]
-                if inner := list(
-                    _opened(loader, mro, within, call.func.attr, passes_api, (*above, function))
-                ):
-                    yield from inner
+        if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and not call.keywords:
+            receiver, arguments = call.func.value, list(call.args)
+            within: Any = mro if scope.field(call.func) else ()
+            if isinstance(receiver, ast.Call) and last_name(receiver.func) == "super":
+                within = mro[mro.index(owner) + 1 :]
+            elif (base := function.__globals__.get(getattr(receiver, "id", ""))) and any(
+                base is each for each in mro
+            ):
+                within, arguments = base.__mro__, arguments[1:]
+            inner = [None if last_name(each) == scope.api else each for each in arguments]
+            if opened := list(_opened(loader, mro, within, call.func.attr, inner, (*above, function))):
+                yield from opened
+                if not any(inner):
                     continue
         if _comes_apart(line, scope):
             pairs = assignments(line)
@@ -185,8 +200,15 @@ def _opened(
 
 def runner(statement: Statement, earlier: list[Statement], known: Collection[str]) -> Any:
     """Runs `statement` alone, after what sets its locals. `known` are the texts of lines that ran before."""
-    scope, body = statement.scope, [statement.node]
-    wanted = (names_read(statement.node) - names_bound(statement.node)) & scope.variables - {
+    scope = statement.scope
+    # An instance that left early then must not get the line now.
+    exits = [
+        changed(each.node, body=each.node.body[-1:])
+        for each in earlier
+        if each.scope is scope and _only_returns(each.node)
+    ]
+    body = [*exits, statement.node]
+    wanted = set().union(*(names_read(node) - names_bound(node) for node in body)) & scope.variables - {
         scope.this,
         scope.api,
     }
@@ -200,6 +222,10 @@ def runner(statement: Statement, earlier: list[Statement], known: Collection[str
             body.insert(0, other.node)
             wanted = (wanted | names_read(other.node) & scope.variables) - names_bound(other.node)
     given = {name: item.default for name, item in inspect.signature(scope.function).parameters.items()}
+    given |= {
+        name: each.value if isinstance(each, ast.Constant) else inspect.Parameter.empty
+        for name, each in scope.passed.items()
+    }
     cells = zip(scope.function.__code__.co_freevars, scope.function.__closure__ or (), strict=True)
     given |= {name: cell.cell_contents for name, cell in cells if name in wanted and name != "__class__"}
     for name in sorted(wanted - {scope.this, scope.api, "__class__"}):
@@ -218,6 +244,10 @@ def evaluator(statement: Statement) -> Any:
     """Gives the value of a constant statement."""
     assert statement.plain
     return statement.scope.compile([changed(At(statement.node)(ast.Return), value=statement.plain[1])], {})
+
+
+def _only_returns(node: Any) -> bool:
+    return isinstance(node, ast.If) and isinstance(node.body[-1], ast.Return) and not node.orelse
 
 
 def _comes_apart(line: Any, scope: Scope) -> bool:

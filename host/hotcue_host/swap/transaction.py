@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ..code.blueprint import Blueprint, Offer
 from ..code.loader import Load
 from ..code.source import Source
-from ..code.units import Package, Unit, plain_names
+from ..code.units import Package, Unit
 from ..errors import HotcueError
 from ..runtime.behavior import Behavior
 from ..runtime.runtime import Runtime
@@ -109,7 +109,7 @@ class Transaction:
         )
         rehoming.move_routine = self._routines.move
         self._heap = heap = Heap(self._runtime, merging, pairing, cast.state() if shared else None)
-        heap.move_objects(self._lineage, cast.instance_ids())
+        heap.move_objects(cast.instance_ids())
         for old, new in units.items() if not shared else ():
             if new:
                 merging.variables(old, new, self._namespaces.get(old) or dict(vars(old.module)))
@@ -117,15 +117,19 @@ class Transaction:
         rehoming.outdated = heap.outdated_routines()
         heap.gain_fields()
         for unit in dict.fromkeys(fresh):
-            rehoming.fields(unit.module, plain_names(vars(unit.module)))
+            rehoming.module(unit.module)
         rehoming.finish()
         for unit in dict.fromkeys(fresh):
             merging.repoint(unit)
         cast.merge(merging)
-        cast.carry(rehoming, heap.objects, everyone=heap.rebuilt)
+        cast.carry(rehoming, heap.objects, everyone=not shared)
         modules = [unit.module for unit in fresh]
         cast.migrate(rehoming, modules)
-        heap.check([*modules, *cast.state()], self._strand, refuse=not self.report.rolled_back)
+        heap.check(
+            lambda: [*modules, *cast.state(everyone=not shared)],
+            self._strand,
+            refuse=not self.report.rolled_back,
+        )
         self.changed, self.replaced = pairing.changed(), [old.source for old in units if old.source]
 
     def _run_modules(self) -> None:
@@ -155,14 +159,19 @@ class Transaction:
                     behavior, "blueprints", _stack(loader, offers, self.former[behavior], self.packages)
                 )
             # Also those that are imported only in play, and libraries that nobody imports now.
-            for unit in self._namespaces:
+            for unit in (unit for unit in self._namespaces if unit.is_late or unit.name == unit.package.name):
                 if unit.source and (unit.source.path in load.pinned or unit.source.path.exists()):
                     loader.import_unit(unit.package, unit.name)
+                    unit.package.units[unit.name].is_late = unit.is_late
         journal.on_undo(loader.undo, load)
 
     def _pair_units(self, in_use: set[Package]) -> tuple[dict[Unit, Unit | None], bool]:
         """The successor of each old unit, and whether other behaviors still run the old ones."""
         units = {old: old.package.units.get(old.name) for old in self._namespaces}
+        come = {new.source.digest: new for new in self.load.units if new.source and new not in units.values()}
+        units |= {
+            old: come.get(old.source.digest) for old, new in units.items() if old.source and not new
+        }  # Renamed.
         # Another package may take the place of a behavior's, or of a library.
         heirs = {old.package: new.package for old, new in self._cast.takeovers()}
         heirs |= {
@@ -203,9 +212,10 @@ class Transaction:
             self._routines.commit()
             self._cast.commit(self._merging.rehoming)
             if not self._shared:
-                self._move_the_rest()
+                self._strand_the_rest()
             self._routines.commit()
             self._retire_old_code()
+            self._heap.redirect_classes(self._lineage)
             self._cast.resume()
             self._fill_report()
         stranded, began = self._stranded, self._began
@@ -215,12 +225,9 @@ class Transaction:
         _tell(runtime, report, stranded)
         report.milliseconds = 1000 * (perf_counter() - began)
 
-    def _move_the_rest(self) -> None:
-        """Other behaviors may wait inside the old code too. What only the game holds cannot be replaced."""
+    def _strand_the_rest(self) -> None:
+        """A coroutine or generator that only the game holds cannot be replaced."""
         rehoming, seen = self._merging.rehoming, self._routines.seen
-        if any(frame_of(rehoming.outdated[key]) for key in rehoming.outdated.keys() - seen):
-            self._cast.carry(rehoming, [], everyone=True)
-            self._cast.move_scripts(rehoming, everyone=True)
         for key in rehoming.outdated.keys() - seen:
             if frame := frame_of(routine := rehoming.outdated[key]):
                 self._strand(frame.f_code, frame.f_lineno, "only the game holds it", routine)
