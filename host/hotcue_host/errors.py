@@ -17,6 +17,10 @@ class HotcueError(Exception):
         return f"{place(self.file, self.line)}: {self.cause}" if self.file else self.cause
 
 
+class BeingInstalled(ImportError):
+    """An installer is at work on a mod. That is no fault: its code is read again when the installer ends."""
+
+
 def place(file: str | None, line: int | None) -> str:
     return f"{file}, line {line}" if line else str(file)
 

@@ -13,7 +13,7 @@ from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import HotcueError, suggest
+from ..errors import BeingInstalled, HotcueError, suggest
 from . import peek
 from .files import entries, is_litter, stamp, user_folder
 from .installed import DistInfo, Installed, an_installer_is_at_work, is_being_installed, sites
@@ -120,7 +120,7 @@ class Catalog:
         source = manifest.source if manifest and mod.origin == "installed" else None
         has_begun = source and not self._installed.is_as_scanned(source)
         if mod in self.installing or (source and has_begun and an_installer_is_at_work(Path(source).parent)):
-            raise ImportError(f"{mod} is being replaced or removed, and is tried again when that ends")
+            raise BeingInstalled(f"{mod} is being replaced or removed, and is tried again when that ends")
 
     def wraps(self, provider: Provider) -> bool:
         """Whether its factory takes the behavior beneath, as far as its source shows."""

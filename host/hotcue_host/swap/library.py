@@ -11,7 +11,7 @@ from typing import Any
 from ..code.blueprint import Blueprint, Offer
 from ..code.loader import Load
 from ..code.units import Package
-from ..errors import HotcueError, suggest
+from ..errors import BeingInstalled, HotcueError, suggest
 from ..runtime.behavior import Behavior
 from ..runtime.runtime import Runtime
 from .declared import Declarations
@@ -150,7 +150,8 @@ class Library:
         """The same error from the same files is reported once."""
         cause = self.runtime.faults.describe(self.runtime.contained(error)).cause
         message = f"{cause}{hash(frozenset(load.inputs.items()))}"
-        if any(key not in self._setbacks or self._setbacks[key].message != message for key in keys):
+        is_new = any(key not in self._setbacks or self._setbacks[key].message != message for key in keys)
+        if is_new and not isinstance(error, BeingInstalled):
             self.runtime.faults.add(error, **about)
         for key in keys:
             self._setbacks[key] = _Setback(load.inputs, message, may_pass or isinstance(error, ImportError))
