@@ -2,7 +2,7 @@
 
 A bot plays while code and data are edited, a mod is installed, upgraded and removed, the game is saved,
 loaded and rewound, and Chromium shows the inspector. It passes if memory stays flat, every change takes
-effect, and the only faults are the planted ones.
+effect, and the only faults are the planted ones, which include removing a mod that is in use.
 """
 
 from __future__ import annotations
@@ -62,6 +62,7 @@ class Soak:
         self.done: Counter[str] = Counter()
         self.wrong: list[str] = []
         self.planted: tuple[str, int] | None = None
+        self.is_removing = False
         shutil.copytree(DATA, folder / "data")
         for name in ("mods", "site"):
             (folder / name).mkdir()
@@ -81,6 +82,8 @@ class Soak:
     def hotcue_fault(self, fault: Fault) -> None:
         if (fault.file, fault.line) == self.planted:
             self.done["planted faults"] += 1
+        elif self.is_removing and fault.behavior == "visitor" and "no mod provides" in fault.cause:
+            self.done["warnings of a mod removed while in use"] += 1
         else:
             self.wrong.append(f"{fault}\n{fault.traceback}")
 
@@ -126,7 +129,8 @@ class Soak:
     def _install(self, lap: int) -> Chore:
         """A copy of the shrapnel, under another name: installed, upgraded and removed in turn."""
         project, host = self.folder / "visitor", self.arena.host
-        if lap % 3 == 0:
+        self.is_removing = lap % 3 == 0
+        if self.is_removing:
             command, wanted = ["uninstall", "hotcue-visitor"], None
         else:
             command, wanted = (
