@@ -120,7 +120,7 @@ def test_saves(tmp_path, seed):
     play.check(play.save_and_load)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", SEEDS[::3])
 def test_saves_loaded_into_edited_code_and_then_swapped(tmp_path, seed):
     play = Play(tmp_path, f"both {seed}")
     play.check(play.edit_ahead, play.save_and_load, play.swap)

@@ -38,6 +38,12 @@ def test_a_skipped_scene_does_all_that_a_watched_one_does_in_the_same_order(rig,
     assert rig.host.time == handle.api.time == time
 
 
+def test_timers_keep_pace_with_a_loop_that_empties_a_list(rig, scene):
+    scene("api.after(2.5, say, '!'); lines = [*'dcba']\nwhile lines: say(lines.pop()); await wait(1)")
+    assert rig.host.skip(1)
+    assert "".join(rig.said) == "abc!d"
+
+
 def test_the_games_actions_and_coroutines_complete(rig, scene):
     scene("say(await api.walk(50)); say(await api.fade(50)); await until(bool, skip=lambda: say('opened'))")
     assert rig.host.skip(1)

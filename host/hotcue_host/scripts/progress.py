@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import deque
 from collections.abc import Container
 from types import FrameType
 from typing import Any
@@ -36,7 +37,7 @@ class Progress:
             self.is_endless = any(map(_has_no_exit, self._around(frames)))
         self._laps.add((spots, counts))
         values = (value for scope in (*scopes, getattr(instance, "__dict__", {})) for value in scope.values())
-        state = hash((spots, *(value if type(value) in ATOMS else type(value) for value in values)))
+        state = hash((spots, *map(_gist, values)))
         self.is_circling = state in self._states
         self._states.add(state)
 
@@ -45,6 +46,13 @@ class Progress:
             return [step for frame in frames if (site := self._sites.waiting(frame)) for step in site.path]
         except Unresumable:
             return []
+
+
+def _gist(value: Any) -> object:
+    """Not its identity, since a poll may make a new object each time."""
+    if type(value) in ATOMS:
+        return value
+    return len(value) if type(value) in (list, dict, set, deque) else type(value)
 
 
 def _has_no_exit(step: Step) -> bool:
