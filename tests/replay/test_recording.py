@@ -166,7 +166,7 @@ def test_input_that_cannot_be_kept_ends_the_recording_and_not_the_game(yard):
 
 
 def test_state_that_cannot_be_saved_is_reported_once_and_passes_no_replay(yard):
-    yard.edit("self.hp = 5", "self.hp, self.lock = 5, __import__('threading').Lock()")
+    yard.edit("self.hp = 5", "self.hp = 5\n        self.lock = __import__('threading').Lock()")
     yard.record()
     assert len(yard.faults) == 1 and "self.lock is a" in yard.faults[0]
     outcome = yard.replay()
@@ -243,6 +243,12 @@ def test_a_bad_file_gets_a_clear_message(yard, spoil, message):
     with pytest.raises(HotcueError, match=f"bug.replay.*{message}|yard.py.*{message}"):
         yard.replay(update=True)
     assert yard.file.read_bytes() == spoiled
+
+
+def test_a_file_that_was_unpacked_edited_and_packed_again_plays(yard):
+    text = gzip.decompress(yard.record(5).read_bytes())
+    yard.file.write_bytes(gzip.compress(text.replace(b"\n", b"\r\n\r\n")))
+    assert yard.replay().ok
 
 
 def test_a_game_must_say_how_it_is_built(yard):

@@ -91,11 +91,15 @@ def read(path: Path) -> tuple[Opening, Iterator[tuple[int, Line]]]:
 def _lines(text: bytes) -> Iterator[tuple[int, Line]]:
     """One at a time, since they take several times the room once parsed."""
     stream = io.BytesIO(text)
+    allowed: tuple[str, ...] = (START, LOAD)
     stream.readline()
     for number, data in enumerate(stream, 2):
+        if data.isspace():
+            continue
         line = _parsed(data, Line, number)
-        if line.call not in ((START, LOAD) if number == 2 else (GAME, LOAD, *METHODS)):
+        if line.call not in allowed:
             raise _damaged(f"{line.call[:40]!r} is not a call that can stand here", number)
+        allowed = (GAME, LOAD, *METHODS)
         yield number, line
 
 
