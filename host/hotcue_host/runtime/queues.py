@@ -85,6 +85,9 @@ class Queues:
             if not self.waiting.get(key, True):
                 del self.waiting[key]
 
+    def is_busy(self) -> bool:
+        return bool(self.ready or self.lanes or self.buckets)
+
     def tidy(self) -> None:
         """Between frames. A dict that has been emptied is as slow to go through as it was when full."""
         self.ready = dict(self.ready.items())
