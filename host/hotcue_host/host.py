@@ -247,9 +247,10 @@ class Host:
                     scheduler.advance_owner(owner, dt)
                 runtime.sweep()
                 runtime.admit()
-                waiting = scheduler.waiting_now(owner)
-                scheduler.wake(dt, waiting, runtime.events.deliver(), owner)
-                runtime.meter.charge(None)
+                if runtime.events.is_busy() or scheduler.queues.is_busy():
+                    waiting = scheduler.waiting_now(owner)
+                    scheduler.wake(dt, waiting, runtime.events.deliver(), owner)
+                    runtime.meter.charge(None)
                 for route in self.routes:
                     route.before_run()
                 self._observe("hotcue_before_run")

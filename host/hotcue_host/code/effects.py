@@ -42,7 +42,7 @@ def _constructors(cls: type, layouts: Layouts) -> list[Any]:
 
 def callees(expression: ast.AST, namespace: dict[str, Any], layouts: Layouts) -> Iterator[Any]:
     """All that it may call, through the mods' own functions and classes too, as far as names show."""
-    pending = [named(node.func, namespace) for node in ast.walk(expression) if isinstance(node, ast.Call)]
+    pending = [named(node.func, namespace) for node in walk_scope([expression]) if isinstance(node, ast.Call)]
     seen: dict[int, object] = {}
     while pending:
         callee = pending.pop()

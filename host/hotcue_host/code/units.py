@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import dis
 import gc
+import marshal
 import types
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from typing import Any
 from ..mods import Mod
 from ..state.fingerprint import OPAQUE, Fingerprint, digest, fingerprint
 from ..state.image import class_fields
-from ..state.shapes import ATOMS, Layouts, is_grid
+from ..state.shapes import ATOMS, Layouts, is_grid, is_plain
 from .effects import callees, is_chance
 from .source import Source, nested_codes
 from .syntax import Function, assignments, names_read, spell
@@ -40,6 +41,8 @@ class Default:
     inner: dict[str, Fingerprint] = field(default_factory=dict)
     # Once play has set it: what the latest version of the module made, which nothing has touched.
     original: Any = None
+    # Plain data as the module made it, for a load to go back to.
+    packed: bytes | None = None
 
     def differs(self, newer: Default) -> bool:
         if self.recipe != newer.recipe:
@@ -91,6 +94,8 @@ class Unit:
         if is_definition(value, layouts):
             return Default(value, None, inner=member_prints(value, layouts))
         default = Default(value, fingerprint(value, layouts), inner=member_prints(value, layouts))
+        if type(value) in (list, dict, set) and is_plain(value):
+            default.packed = marshal.dumps(value)
         default.by_chance = any(
             is_chance(each, layouts) for each in callees(origin, vars(self.module), layouts)
         )
@@ -234,7 +239,9 @@ def _gist(function: types.FunctionType) -> str:
     """Its names and literals, which unlike its bytecode are the same in every Python."""
     steps = (step for code in nested_codes(function.__code__) for step in dis.get_instructions(code))
     words = {repr(step.argval) for step in steps if "CONST" in step.opname or "SMALL_INT" in step.opname}
-    literals = sorted(word for word in words if word[0] in "-'\"0123456789")
+    literals = sorted(
+        word for word in words if word[0] in "-('\"0123456789" and word != "()" and "<code" not in word
+    )
     return f"{sorted({name for code in nested_codes(function.__code__) for name in code.co_names})}{literals}"
 
 

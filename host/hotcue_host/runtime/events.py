@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from heapq import merge
+from inspect import currentframe
 from operator import getitem, length_hint
 from sys import getrefcount
+from traceback import walk_stack
 from typing import TYPE_CHECKING, Any
 
 from hotcue import Event
@@ -70,6 +72,9 @@ class Events:
     def pending(self, entries: list[Entry]) -> None:
         self.queue, self._places, self._indexed = [], {}, 0
         self._add(entries)
+
+    def is_busy(self) -> bool:
+        return bool(self.queue or self._senders)
 
     def _add(self, entries: list[Entry]) -> None:
         for ref, event in entries:
@@ -193,12 +198,16 @@ class Events:
 
     def _is_still_due(self, handle: Handle, place: int) -> bool:
         """Whether the event that is being delivered has yet to reach `handle`."""
-        ref, current = self._batch[place], self._runtime.meter.charging
+        ref = self._batch[place]
         if ref is None:
             now, *later = self._lists[-1 - length_hint(self._later_lists) :]
             return now.has_yet_to_call(handle) or any(handle in calls.index for calls in later)
-        behaviors = [each.behavior for each in ref._handles]
-        return current in behaviors and handle in ref._handles[behaviors.index(current) + 1 :]
+        # Read from the frame, since noting it for each event would slow every send.
+        frames = (
+            frame for frame, _ in walk_stack(currentframe()) if frame.f_code is Events._deliver.__code__
+        )
+        current = next((frame.f_locals["handle"] for frame in frames if frame.f_locals["self"] is self), None)
+        return current in ref._handles and handle in ref._handles[ref._handles.index(current) + 1 :]
 
     def undelivered(self, handle: Handle) -> list[Event]:
         """What has been sent that `handle` would have heard."""

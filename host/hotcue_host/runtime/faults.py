@@ -140,7 +140,7 @@ def _cause(error: BaseException, frames: list[FrameSummary]) -> str:
         return ASYNCIO_ADVICE
     try:
         text = error.msg if isinstance(error, SyntaxError) else str(error)
-    except Exception:
+    except (Exception, SystemExit):
         text = ""
     if isinstance(error, SystemExit):
         text = f"a behavior cannot exit the game (sys.exit({text})). To end itself, it calls api.detach()"

@@ -336,6 +336,8 @@ class Runtime:
 
     def admit(self) -> None:
         """Those attached since the last pass join the lists."""
+        if not self._arriving:
+            return
         arriving, self._arriving = self._arriving, []
         for handle in arriving:
             if handle.ended or not handle.layers:

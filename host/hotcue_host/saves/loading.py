@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -110,9 +111,11 @@ class Loading:
         return extra, events, parts
 
     def _reset_variables(self) -> None:
-        stale = variables.reset(self._decoder.names, self._journal, self._save.variables)
+        stale = variables.reset(self._decoder.names, self._merging.rehoming, self._save.variables)
         for renewal in self._store.library.renewals(stale):
+            state = random.getstate()
             renewal.prepare()
+            random.setstate(state)
             self._journal.on_undo(renewal.undo)
             self._renewals.append(renewal)
 

@@ -106,7 +106,11 @@ class Names:
             return self._builtin[cls]
         if self._layouts.is_mod_class(cls):
             unit = self._loader.unit_of({"__name__": cls.__module__})
-            name = next((name for name, each in unit.classes.items() if each is cls), None) if unit else None
+            name = (
+                next((name for name, each in (*unit.classes.items(), *unit.former) if each is cls), None)
+                if unit
+                else None
+            )
             return f"{unit_name(unit)}:{name}" if unit and name else None
         return f"{cls.__module__}:{cls.__qualname__}" if kinds.is_plain_data(cls) else None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import marshal
 from collections.abc import Iterator
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -9,8 +10,8 @@ from typing import Any, NamedTuple
 from ..code.units import MODULE, Default, Package, Unit, cells_of, is_definition, members
 from ..state.fingerprint import fingerprint
 from ..state.shapes import ATOMS, MISSING, Layouts
-from ..swap.journal import Journal
 from ..swap.merging import Merging
+from ..swap.rehoming import Rehoming
 from .decoding import Decoder
 from .encoding import Encoder, Unsavable
 from .names import Gone, Names, inner_objects, is_constant_object, unit_name
@@ -93,9 +94,9 @@ def convert(scopes: Scopes, function: Any) -> Scopes:
     }
 
 
-def reset(names: Names, journal: Journal, saved: dict[str, Scopes]) -> set[Package]:
+def reset(names: Names, rehoming: Rehoming, saved: dict[str, Scopes]) -> set[Package]:
     """Put back the variables that play has changed since the save. Gives the packages that must run again for it."""
-    stale = set()
+    stale, journal = set(), rehoming.journal
     for unit, scope, name, _, default, is_set, held in list(_variables(names, journal.layouts)):
         record = saved.get(unit_name(unit), {}).get(scope, {}).get(name)
         if not (is_set or held) or (
@@ -105,6 +106,11 @@ def reset(names: Names, journal: Journal, saved: dict[str, Scopes]) -> set[Packa
         if default is None or (type(default.value) in ATOMS and not default.by_chance):
             journal.set(unit, "marks", unit.marks - {(scope, name)})
             journal.put(unit.holder(scope), name, default.value if default else MISSING)
+        elif default.packed and not default.by_chance:
+            rehoming.alias(default.value, fresh := marshal.loads(default.packed))
+            journal.set(unit, "marks", unit.marks - {(scope, name)})
+            journal.put(unit.holder(scope), name, fresh)
+            journal.set(default, "value", fresh)
         else:
             stale.add(unit.package)
     return stale

@@ -24,6 +24,7 @@ from hotcue import Event
 from hotcue._waits import Request
 
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, type(...)})
+_SIMPLE = ATOMS - {range}
 
 _OPEN = (
     Event,
@@ -192,6 +193,16 @@ def _vector_shape(cls: type) -> Shape | None:
         None,
     )
     return base and Shape(list, lambda value, parts: base.__init__(value, *parts))
+
+
+def is_plain(value: Any, depth: int = 3) -> bool:
+    """Whether it is made of nothing but builtin containers and the simplest atoms."""
+    if type(value) in (list, tuple, set, dict):
+        items = [*value, *value.values()] if type(value) is dict else value
+        return _SIMPLE.issuperset(map(type, items)) or (
+            depth > 0 and all(is_plain(item, depth - 1) for item in items)
+        )
+    return type(value) in _SIMPLE
 
 
 def is_grid(value: Any) -> bool:

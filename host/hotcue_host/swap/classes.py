@@ -30,12 +30,10 @@ def _rebuilt(journal: Journal, value: Any, new: type) -> Any:
     before, after = journal.layouts[old], journal.layouts[new]
     if isinstance(value, tuple) and hasattr(new, "_fields") and hasattr(old, "_fields"):
         return named_tuple(new, value._asdict())  # type: ignore[attr-defined]
-    if before.shape and before.shape is after.shape and before.shape.make:
-        twin = before.shape.make(new, before.shape.parts(value))
-    else:
-        twin = blank(new)()
-        if before.shape and before.shape is after.shape and before.shape.fill:
-            before.shape.fill(twin, before.shape.parts(value))
+    was, shape = before.shape, after.shape if builtin_base(old) is builtin_base(new) else None
+    twin = shape.make(new, was.parts(value)) if was and shape and shape.make else blank(new)()
+    if was and shape and shape.fill:
+        shape.fill(twin, was.parts(value))
     for name, item in before.fields(value).items():
         after.put(twin, name, item)
         if name not in after.fields(twin):

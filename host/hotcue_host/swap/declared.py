@@ -21,7 +21,7 @@ from ..runtime.runtime import Runtime
 from ..scripts.frames import frame_of
 from ..state.fingerprint import digest, fingerprint
 from ..state.image import Image
-from ..state.shapes import ATOMS, MISSING, Layouts
+from ..state.shapes import ATOMS, MISSING, Layouts, is_plain
 from .setup import Statement, evaluator, launch, statements_of
 
 # Enough tries that a random choice between two values is all but sure to show.
@@ -151,7 +151,7 @@ class Version:
         """For each, the fields that are set, with those added that now differ from their defaults."""
         layouts = self.blueprint.loader.layouts()
         steady = [
-            (name, was, _is_plain(was.value))
+            (name, was, is_plain(was.value))
             for name, was in self.declared.fields.items()
             if not was.by_chance
         ]
@@ -159,13 +159,11 @@ class Version:
         for layer in layers:
             instance, marks = layer.instance, layer.marks
             fields = own_fields(instance, layouts)
-            for name, was, is_plain in steady:
+            for name, was, plain in steady:
                 if name in marks or (value := fields.get(name, was.value)) is was.value:
                     continue
                 if (name, id(value)) in differing or not (
-                    _equals(value, was.value)
-                    if is_plain
-                    else fingerprint(value, layouts, instance) == was.print
+                    _equals(value, was.value) if plain else fingerprint(value, layouts, instance) == was.print
                 ):
                     marks, differing[name, id(value)] = marks | {name}, value
             yield marks
@@ -267,17 +265,11 @@ def own_fields(instance: Any, layouts: Layouts) -> dict[str, Any]:
     return {} if type(instance) is type(sys) else layouts[type(instance)].fields(instance)
 
 
-def _is_plain(value: Any, depth: int = 3) -> bool:
-    """Whether `==` tells all about it, which is many times quicker than a fingerprint."""
-    if type(value) in (list, tuple, set, dict):
-        items = [*value, *value.values()] if type(value) is dict else value
-        return depth > 0 and all(_is_plain(item, depth - 1) for item in items)
-    return type(value) in ATOMS and value == value
-
-
 def _equals(value: Any, plain: Any) -> bool:
     try:
-        return (type(value) is type(plain) or type(value) in ATOMS) and value == plain
+        return (type(value) is type(plain) or type(value) in ATOMS) and (
+            value == plain or (value != value and plain != plain)
+        )
     except Exception:  # It holds an array, whose `==` is no answer.
         return False
 

@@ -66,6 +66,7 @@ class Heap:
                 rehoming.doomed |= {id(value): value for value in (old, *values)} if self._exclusive else {}
                 continue
             rehoming.alias(old, new)
+            self._move_local_subclasses(old)
             if issubclass(old, Enum):
                 self._move_members(old, new, values)
                 continue
@@ -79,6 +80,15 @@ class Heap:
             self._forget_cached(old, twins)
             if helpers := [twin for value, twin in zip(values, twins, strict=True) if id(value) not in skip]:
                 self._gains.append((Gain(loader, new, declared_fields(loader, old)), helpers))
+
+    def _move_local_subclasses(self, old: type) -> None:
+        """A class that a function made in play has no new version, but its base has."""
+        classes, layouts = self._pairing.classes, self._merging.layouts
+        for cls in type.__subclasses__(old) if self._exclusive else ():
+            if cls not in classes and layouts.is_mod_class(cls) and "<locals>" in cls.__qualname__:
+                before = cls.__bases__
+                cls.__bases__ = tuple(classes.get(base) or base for base in before)
+                self._journal.on_undo(setattr, cls, "__bases__", before)
 
     def redirect_classes(self, lineage: dict[type, list[type]]) -> None:
         for old, new in self._pairing.classes.items() if self._exclusive else ():

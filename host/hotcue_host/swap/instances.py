@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from functools import cache
 from sys import getrefcount
 from types import FunctionType, MappingProxyType
@@ -47,7 +48,7 @@ class Upgrade:
         )
         # What the edit that is being taken back had started.
         self.to_cancel: list[Script] = []
-        self._renewed: dict[int, tuple[Any, Any]] = {}
+        self._renewed: dict[tuple[str, int], tuple[Any, Any]] = {}
         merging.renewed |= dict.fromkeys(self._edited)
 
     @property
@@ -63,10 +64,12 @@ class Upgrade:
         fields = fields | self._journal.unplaced.get(id(layer.instance), {})
         old = self.old.shared | fields if self.migrates else None
         if self._changes_fields or layer.past:
-            self._change(layer, dict(fields), [] if self._merging.is_a_load else shared)
+            self._change(layer, dict(fields), [] if self._merging.is_a_load else shared, old)
         return old, self._to_run(layer) if self._changes_lines and layer.phase == STARTED else []
 
-    def _change(self, layer: Layer, fields: dict[str, Any], shared: list[str]) -> None:
+    def _change(
+        self, layer: Layer, fields: dict[str, Any], shared: list[str], old: dict[str, Any] | None
+    ) -> None:
         instance, put, version = layer.instance, self._journal.put, self.version
         fresh = cache(lambda: self._fresh(layer))
         if self._is_local:
@@ -86,7 +89,11 @@ class Upgrade:
             if name not in fields or (earlier and not self._stays(layer, name)):
                 live, value = fields.get(name), version.default_of(name, fresh, self._layouts)
                 if earlier and earlier.own and default.own and type(live) not in ATOMS:
-                    value = self._renewed.setdefault(id(live), (live, value))[1]  # Instances may share it.
+                    value = self._renewed.setdefault((name, id(live)), (live, value))[
+                        1
+                    ]  # Instances may share it.
+                    if old is not None:
+                        old[name] = copy(live)
                     self._merging.unify(live, value, take=True)
                 put(instance, name, value)
                 self._report.replaced[name] = self._report.replaced.get(name, 0) + 1
@@ -104,9 +111,12 @@ class Upgrade:
         for name in self._removed & fields.keys():
             is_unset = name in self.old.fields and not self._stays(layer, name)
             is_unused = not self._still_used(name)
-            if (is_unset and (is_unused or hasattr(version.cls, name))) or (
-                is_unused and self._report.rolled_back
-            ):
+            if is_unset and (is_unused or hasattr(version.cls, name)):
+                put(instance, name, MISSING)
+            elif is_unused and self._report.rolled_back:
+                # The mended edit gets the value back, unless the mistake was in this very line.
+                past = self._past(layer)
+                put(past, "retired", past.retired | {_withdrawn(name, self.old): fields[name]})
                 put(instance, name, MISSING)
             else:
                 past = self._past(layer)
@@ -130,13 +140,18 @@ class Upgrade:
     def _recall(self, layer: Layer, fields: dict[str, Any]) -> None:
         """A field that an edit dropped has its value again if a later one brings it back."""
         past, put = self._past(layer), self._journal.put
-        back = {name: value for name, value in past.retired.items() if name in (*self._added, *self._unset)}
+        keys = {
+            key: name for name in (*self._added, *self._unset) for key in (name, _withdrawn(name, self.new))
+        }
+        back = {keys[key]: value for key, value in past.retired.items() if key in keys}
         if self._report.rolled_back:
             back |= past.migrated
         for name, value in back.items():
             fields[name] = value
             put(layer.instance, name, value)
-        put(past, "retired", {name: value for name, value in past.retired.items() if name not in back})
+        put(
+            past, "retired", {key: value for key, value in past.retired.items() if key.split()[0] not in keys}
+        )
         put(past, "undeclared", past.undeclared - {*self._added, *self._unset})
         put(past, "migrated", {})
 
@@ -236,3 +251,7 @@ class Upgrade:
             self._lines.report(self._report, carried, self._merging.renewed)
             for was, name in self._renames.items():
                 self._report.note(None, None, f"{name} is taken for {was}, renamed, and has its value")
+
+
+def _withdrawn(name: str, declared: Declared) -> str:
+    return f"{name} = {declared.assigned[name] if name in declared.assigned else declared.fields[name].print}"
