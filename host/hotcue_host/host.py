@@ -246,7 +246,7 @@ class Host:
                 else:
                     scheduler.advance_owner(owner, dt)
                 runtime.sweep()
-                runtime.admit()
+                runtime.roster.admit()
                 if runtime.events.is_busy() or scheduler.queues.is_busy():
                     waiting = scheduler.waiting_now(owner)
                     scheduler.wake(dt, waiting, runtime.events.deliver(), owner)
@@ -254,7 +254,7 @@ class Host:
                 for route in self.routes:
                     route.before_run()
                 self._observe("hotcue_before_run")
-                runtime.run(dt, owner)
+                runtime.roster.run(dt, owner)
                 runtime.meter.end_frame()
                 runtime.finish_detaches()
                 for route in self.routes:

@@ -35,7 +35,7 @@ def test_helper_constructor_using_global_api(rig):
                 global API
                 API = api
                 self.pet = Minion()
-    """).instance
+    """)
     rig.swap()
     rig.host.snapshot()
     assert rig.said == ["spawn"]
@@ -114,7 +114,7 @@ def test_unshare_two_fields(rig):
 def test_migrate_old_is_old(rig):
     rig.start(
         "class Guard:\n    def __init__(self): self.l = [«1|2»]\n    «|def Migrate(self, old): self.was = list(old['l'])»"
-    ).instance
+    )
     assert rig.swap().was == [1]
 
 
@@ -128,7 +128,7 @@ def test_constant_with_time_in_name(rig):
         SWING = Attack(time=0.5)
         class Guard:
             def look(self): return SWING.damage
-    """).instance
+    """)
     assert rig.swap().look() == 2
 
 
@@ -231,7 +231,7 @@ def test_new_field_in_if_with_side_effect(rig):
 def test_initialize_early_return(rig):
     rig.start(
         "class Guard:\n    def Initialize(self, api):\n        self.api = api\n        if api.owner == 1: return\n        self.x = «1|2»\n        «|self.pet = api.say('spawn')»"
-    ).instance
+    )
     rig.swap()
     assert rig.said == []
 
@@ -259,16 +259,17 @@ def test_slot_migrate(rig):
     assert rig.swap().health == 20
 
 
-def test_wrapper_ctor_doubles_inner(two):
+def test_wrapper_ctor_doubles_inner(rig, tmp_path):
     project(
-        two.more,
+        tmp_path / "more",
         "fast",
         "class W:\n    def __init__(self, inner): self.inner = inner; inner.speed *= 2\n    def Run(self, dt): self.inner.Run(dt)\ndef CreateInstance(inner): return W(inner)\n",
     )
-    two.go()
-    assert two.play() == [(1, 2)], two.faults
-    two.host.restore(two.host.snapshot())
-    assert two.play() == [(2, 2)]
+    source = "class Guard:\n    speed = 1\n    def Run(self): self.api.say((«1|2», self.speed))"
+    rig.start(source, mods=[rig.folder, tmp_path / "more"])
+    rig.host.restore(rig.host.snapshot())
+    rig.edit()
+    assert (rig.play(), rig.faults) == ([(2, 2)], [])
 
 
 def test_other_mod_holds_class_from_event(rig):

@@ -61,7 +61,7 @@ def test_rollback_with_new_field_of_new_class(rig):
                 self.api.say("run")
     """,
         frames=1,
-    ).instance
+    )
     rig.edit()
     rig.play(2)
     assert rig.play() == ["run"] and len(rig.faults) == 1, told(rig)
@@ -81,7 +81,7 @@ def test_rollback_with_new_enum_member(rig):
                 self.api.say("run")
     """,
         frames=1,
-    ).instance
+    )
     rig.edit()
     rig.play(3)
     assert rig.play() == ["run"], told(rig)
@@ -95,7 +95,7 @@ def test_rollback_new_timer_stops(rig):
                 «|api.after(1, self.beep, repeat=True)»
             «|def beep(self): self.api.say(1 / 0)»
             def Run(self): self.api.say("run")
-    """).instance
+    """)
     rig.edit()
     rig.play(5)
     assert rig.handle.state == "running" and len(rig.faults) == 1, told(rig)
@@ -111,7 +111,7 @@ def test_rollback_wrong_new_value_then_fixed(rig):
             def Run(self): self.api.say(«0|self.home[0]»)
     """,
         frames=1,
-    ).instance
+    )
     rig.edit()
     rig.play(2)
     rig.edit()
@@ -186,7 +186,7 @@ def test_remove_helper_and_its_field(rig):
                 «self.gun = Gun(api)|»
     """,
         frames=1,
-    ).instance
+    )
     rig.swap()
 
 

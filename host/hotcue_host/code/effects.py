@@ -86,14 +86,12 @@ class Purity:
         """`own` are the function's variables. All but the first may be someone else's objects."""
         this = next(iter(own), None)
         for node in walk_scope(nodes):
-            is_stored = isinstance(getattr(node, "ctx", None), ast.Store) and not isinstance(
-                node, ast.Name | ast.Tuple
-            )
-            if isinstance(node, ast.Global) or (is_stored and _root_name(node) != this):
+            stores = isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store)
+            if isinstance(node, ast.Global) or (stores and _root_name(node) != this):
                 return False
-            if isinstance(node, ast.Call) and not _is_super(node.func):
-                if _root_name(node.func) in own or not self._of_callee(named(node.func, namespace)):
-                    return False
+            callee = node.func if isinstance(node, ast.Call) and not _is_super(node.func) else None
+            if callee and (_root_name(callee) in own or not self._of_callee(named(callee, namespace))):
+                return False
         return True
 
     def _of_callee(self, callee: Any) -> bool:
@@ -113,10 +111,8 @@ class Purity:
             self._known[callee] = True
             # One with no source is what `dataclass` has written.
             if (source := self._source_of(callee.__code__)) and (node := source.node_of(callee.__code__)):
-                body, names = (
-                    node.body if isinstance(node.body, list) else [node.body],
-                    callee.__code__.co_varnames,
-                )
+                body = node.body if isinstance(node.body, list) else [node.body]
+                names = callee.__code__.co_varnames
                 own = names if callee.__name__ in _CONSTRUCTORS else ("", *names)
                 self._known[callee] = self.of_nodes(body, callee.__globals__, own)
         return self._known[callee]

@@ -102,22 +102,12 @@ class Unit:
         if default.by_chance or needs_recipe(value, default.print, layouts):
             # Later lines may go on to fill it, as in `SPRITE.fill(RED)`.
             lines = (
-                (node for node in self.source.tree.body if not isinstance(node, Function | ast.ClassDef))
+                [node for node in self.source.tree.body if isinstance(node, ast.Expr | ast.For)]
                 if self.source
-                else ()
+                else []
             )
-            whole = ast.Module(
-                [
-                    origin,
-                    *(
-                        node
-                        for node in lines
-                        if isinstance(node, ast.Expr | ast.For) and name in names_read(node)
-                    ),
-                ],
-                [],
-            )  # type: ignore[list-item]
-            default.recipe = recipe(whole, vars(self.module), layouts)
+            filling: list[Any] = [origin, *(node for node in lines if name in names_read(node))]
+            default.recipe = recipe(ast.Module(filling, []), vars(self.module), layouts)
         return default
 
     def holder(self, scope: str) -> Any:
@@ -218,7 +208,7 @@ def needs_recipe(value: Any, print: Fingerprint, layouts: Layouts) -> bool:
 
 
 def recipe(expression: ast.AST, namespace: dict[str, Any], layouts: Layouts) -> str:
-    """Changes with the expression, with the functions that it calls, and with the constants that they name."""
+    """Changes with the expression, the functions that it calls, and the constants that they name."""
     called = callees(expression, namespace, layouts)
     functions = [each for each in called if type(each) is types.FunctionType and layouts.is_mod_class(each)]
     read = [

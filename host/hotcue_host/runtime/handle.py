@@ -175,13 +175,11 @@ class Handle:
     def __init__(
         self, runtime: Runtime, behavior: Behavior, ref: Ref, serial: int, params: dict[str, Any]
     ) -> None:
-        self.runtime, self.behavior, self.ref, self.serial, self.params = (
-            runtime,
-            behavior,
-            ref,
-            serial,
-            params,
-        )
+        self.runtime = runtime
+        self.behavior = behavior
+        self.ref = ref
+        self.serial = serial
+        self.params = params
         self.api: Any = None
         self.layers: list[Layer] = []
         self.suspended = self.parked = self.ended = False
@@ -227,11 +225,11 @@ class Handle:
     def suspend(self) -> None:
         """Stop Run, events and the clock of its scripts, until `resume`."""
         self.suspended = True
-        self.runtime.refresh(self)
+        self.runtime.roster.refresh(self)
 
     def resume(self) -> None:
         self.suspended = False
-        self.runtime.refresh(self)
+        self.runtime.roster.refresh(self)
 
     def restart(self) -> None:
         """Call Shutdown, then Initialize on a new instance with the same parameters."""

@@ -58,6 +58,18 @@ class Owners:
         table, key = self._slot(ref._owner)
         self._referred_to[table is self.by_value, key] = table.pop(key)
 
+    def keep_only(self, refs: set[Ref], to_be_held: list[Ref]) -> None:
+        """For a load: none has behaviors now, and all but `refs` are gone."""
+        staying = set(to_be_held)
+        for ref in self.held():
+            ref._handles = ()
+            if ref not in refs:
+                self.release(ref)
+            elif ref not in staying:
+                self.let_go(ref)
+        self.by_value.clear()
+        self.by_identity.clear()
+
     def release(self, ref: Ref) -> None:
         if ref._owner is not GONE:
             table, key = self._slot(ref._owner)

@@ -5,8 +5,7 @@ from __future__ import annotations
 import copy
 import gc
 from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from hotcue import Cancelled, Event, GameAPI
 
@@ -14,38 +13,17 @@ from ..code.loader import Loader
 from ..errors import HotcueError
 from ..mods import Extensions
 from ..scripts.support import Support
-from .behavior import Behavior, CallList, idle
+from .behavior import Behavior
 from .clock import Clock, Meter
 from .events import Events
 from .faults import Faults, name_of
-from .handle import GONE, NEW, NOTHING, STARTED, Handle, Layer, Ref
+from .handle import GONE, NEW, STARTED, Handle, Layer, Ref
 from .mending import Mending
 from .owners import Owners
-from .queues import Queues
+from .roster import Roster
+from .routes import Route
 from .scheduler import Scheduler
 from .watchdog import Stuck, Watchdog
-
-
-class Route(Protocol):
-    """Stands between the game and the runtime, for behaviors that run many owners in one instance."""
-
-    def attach(self, owner: Any, name: str, params: dict[str, Any]) -> Any:
-        """What `host.attach` should return, or None to leave this to the runtime."""
-
-    def detach(self, owner: Any, reason: str) -> None:
-        """Told of every `host.detach` that is not of a handle."""
-
-    def clear(self, keep: list[Any], reason: str) -> None:
-        """Told of every `host.clear`."""
-
-    def redirect(self, owner: Any, event: Event) -> Iterable[tuple[Any, Event]]:
-        """Other owners that should get an event which is sent to `owner`, each with the event to give it."""
-
-    def before_run(self) -> None:
-        """In each frame, after events and scripts."""
-
-    def after_run(self, dt: float) -> None:
-        """At the end of each frame, in which game time advanced by `dt`."""
 
 
 class Runtime:
@@ -64,13 +42,11 @@ class Runtime:
         watchdog: float | None,
         watching: bool,
     ) -> None:
-        self.loader, self.faults, self.clock, self.extensions, self.observe = (
-            loader,
-            faults,
-            clock,
-            extensions,
-            observe,
-        )
+        self.loader = loader
+        self.faults = faults
+        self.clock = clock
+        self.extensions = extensions
+        self.observe = observe
         self.api_factory, self.seed, self.expected = api, seed, expected
         self.routes: list[Route] = []
         self.ordered: list[Behavior] = []
@@ -84,13 +60,13 @@ class Runtime:
         self.depth = 0
         self.meter, self.owners, self.support = Meter(), Owners(alive), Support()
         self.events, self.scheduler, self.mending = Events(self), Scheduler(self), Mending(self, watching)
+        self.roster = Roster(self)
         # The swap layer fills these in.
         self.on_probation: Callable[[Handle | None, BaseException], bool] = lambda handle, error: False
         self.roll_back: Callable[[Handle | None, BaseException], bool] = lambda handle, error: False
         self.reset_field: Callable[[Layer, str], None] = lambda layer, field: None
         # To be called when the game's outermost call ends.
         self.afterwards: list[Callable[[], None]] = []
-        self._arriving: list[Handle] = []
         self._leaving: list[tuple[Handle, list[Event]]] = []
         self._restarting: dict[Handle, None] = {}
         loader.builtins.update(self.support.builtins())
@@ -175,7 +151,7 @@ class Runtime:
         if handle and not handle.ended and (unfinished or not excused) and not handle.parked:
             handle.parked = True
             self.mending.parked(handle)
-            self.refresh(handle)
+            self.roster.refresh(handle)
 
     def attach(self, owner: object, behavior: Behavior, params: dict[str, Any]) -> Handle:
         ref = self.owners.ref(owner)
@@ -197,36 +173,7 @@ class Runtime:
         self.owners.hold(handle.ref)
         handle.ref._handles += (handle,)
         handle.behavior.handles[handle] = None
-        self._arriving.append(handle)
-
-    def replace_all(self, handles: list[Handle], in_turn: list[Handle], refs: set[Ref]) -> None:
-        """For a load: every behavior ends unawares, and `handles` take their place. `refs` stay true."""
-        for behavior in self.ordered:
-            for handle in behavior.handles:
-                handle.ended, handle.on_event = True, idle
-                for script in handle._scripts:
-                    self.support.drop([script.coro])
-                    script.done, script.coro, script.request = True, None, None
-                handle._scripts.clear()
-            behavior.handles = {}
-        staying = {handle.ref for handle in handles}
-        for ref in self.owners.held():
-            ref._handles = ()
-            if ref not in refs:
-                self.owners.release(ref)
-            elif ref not in staying:
-                self.owners.let_go(ref)
-        self.owners.by_value.clear()  # Their order is the save's from now on.
-        self.owners.by_identity.clear()
-        self.scheduler.queues = Queues()
-        for handle in handles:
-            handle.behavior.handles[handle] = None
-        for handle in in_turn:
-            self.owners.hold(handle.ref)
-            handle.ref._handles += (handle,)
-        self._arriving = []
-        for behavior in self.ordered:
-            self.relist(behavior)
+        self.roster.arriving.append(handle)
 
     def bind_api(self, handle: Handle) -> None:
         api = self.api_factory(handle.ref._owner)
@@ -296,81 +243,12 @@ class Runtime:
         runner = top.having("run")
         if runner and runner.form.run_is_script and not (handle.parked or handle.ended):
             self.guard(handle, runner.run, 0.0)
-        self.refresh(handle)
-
-    def refresh(self, handle: Handle) -> None:
-        """Bring the lists and queues into line with the state of `handle`."""
-        top = handle.layers[-1] if handle.layers else None
-        active = top is not None and not (
-            handle.parked or handle.suspended or handle.ended or handle.behavior.off
-        )
-        hearer, behavior = top and top.having("on_event"), handle.behavior
-        handle.on_event = hearer.instance.OnEvent if hearer and active else idle
-        handle.listens = hearer.form.listens if hearer else NOTHING
-        if hearer and handle.listens is not None and hearer.beneath:
-            handle.listens, handle.on_event = None, hearer.hear if active else idle
-        if handle in behavior.runs.index:
-            behavior.runs.put(handle, self._run_of(handle) if active else idle)
-        for calls in behavior.hears.values():
-            calls.put(handle, handle.on_event)
-        if active:
-            self.scheduler.thaw(handle)
-        else:
-            self.scheduler.freeze(handle)
-
-    def _run_of(self, handle: Handle) -> Callable[..., Any]:
-        layer: Any = handle.layers[-1].having("run")
-        run: Callable[..., Any] = layer.instance.Run
-        if layer.form.run_takes_dt != handle.behavior.runs.takes_argument:
-            run = partial(_run_with_clock, self.clock, layer)
-        return run if self.owners.alive is None else partial(_run_if_alive, handle.ref, run)
-
-    def relist(self, behavior: Behavior) -> None:
-        """Make a behavior's lists anew, since its methods have changed."""
-        behavior.runs, behavior.hears = CallList(behavior), {}
-        self.events.listeners.clear()
-        self._arriving = [
-            *(handle for handle in self._arriving if handle.behavior is not behavior),
-            *behavior.handles,
-        ]
-
-    def admit(self) -> None:
-        """Those attached since the last pass join the lists."""
-        if not self._arriving:
-            return
-        arriving, self._arriving = self._arriving, []
-        for handle in arriving:
-            if handle.ended or not handle.layers:
-                continue
-            behavior, runner = handle.behavior, handle.layers[-1].having("run")
-            if runner and not runner.form.run_is_script:
-                if not behavior.runs.calls:
-                    behavior.runs.takes_argument = runner.form.run_takes_dt
-                behavior.runs.add(handle)
-            for name in (None,) if handle.listens is None else handle.listens:
-                if name not in behavior.hears:
-                    behavior.hears[name] = CallList(behavior)
-                    self.events.listeners.clear()
-                behavior.hears[name].add(handle)
-            self.refresh(handle)
+        self.roster.refresh(handle)
 
     def sweep(self) -> None:
         """Detach the behaviors of owners that the game says are no longer alive."""
         if self.owners.alive is not None:
             self.detach([handle for ref in self.owners.held() if not ref for handle in ref._handles], "died")
-
-    def run(self, dt: float, owner: Ref | None = None) -> None:
-        self.admit()
-        if owner is not None:
-            for handle in owner._handles:
-                if handle.state == "running":
-                    self.meter.charge(handle.behavior)
-                    self.guard(handle, handle.layers[-1].run, dt)
-            return
-        for behavior in self.ordered:
-            if behavior.runs.calls:
-                self.meter.charge(behavior)
-                behavior.runs.call_all(dt, self.fail)
 
     def detach(self, handles: Iterable[Handle], reason: str) -> None:
         with self:
@@ -380,7 +258,7 @@ class Runtime:
                         (handle, self.events.undelivered(handle) if handle.state == "running" else [])
                     )
                     handle.ended, handle.reason = True, reason
-                    self.refresh(handle)
+                    self.roster.refresh(handle)
                     self._stop_scripts(handle)
 
     def forget(self, owner: object) -> None:
@@ -441,13 +319,4 @@ class Runtime:
         handle.layers, handle.reason = [], "detached"
         self.revive(handle)
         if handle not in handle.behavior.runs.index:
-            self.relist(handle.behavior)
-
-
-def _run_with_clock(clock: Clock, layer: Layer, dt: float | None = None) -> None:
-    layer.run(clock.dt if dt is None else dt)
-
-
-def _run_if_alive(ref: Ref, run: Callable[..., Any], *dt: float) -> None:
-    if ref:
-        run(*dt)
+            self.roster.relist(handle.behavior)

@@ -128,10 +128,8 @@ class Watchdog:
     def _interrupt(self, stuck: _Call) -> None:
         import ctypes
 
-        send, arguments = (
-            ctypes.pythonapi.PyThreadState_SetAsyncExc,
-            (ctypes.c_ulong(stuck.thread), ctypes.py_object(Stuck)),
-        )
+        send = ctypes.pythonapi.PyThreadState_SetAsyncExc
+        arguments = (ctypes.c_ulong(stuck.thread), ctypes.py_object(Stuck))
         top = sys._current_frames().get(stuck.thread)
         now = next(self._calls(stuck.thread, top), None) if top else None
         # The other thread cannot move between the last look and the call, which keeps the GIL.

@@ -12,8 +12,9 @@ from hotcue import GameAPI
 from ..code.blueprint import Blueprint
 from ..code.units import cells_of
 from ..errors import HotcueError
-from ..runtime.behavior import Behavior
+from ..runtime.behavior import Behavior, idle
 from ..runtime.handle import GONE, NEW, Handle, Layer, Past, Ref
+from ..runtime.queues import Queues
 from ..runtime.services import Log, Stream
 from ..swap.cast import pair_layers
 from ..swap.journal import Journal
@@ -36,12 +37,10 @@ class Attachments:
         find_owner: Callable[[Any], Any] | None,
         renamed: Mapping[str, str],
     ) -> None:
-        self._library, self._runtime, self._decoder, self._journal = (
-            library,
-            library.runtime,
-            decoder,
-            journal,
-        )
+        self._library = library
+        self._runtime = library.runtime
+        self._decoder = decoder
+        self._journal = journal
         self._save, self._kept, self._find_owner, self._renamed = save, kept, find_owner, renamed
         self.handles: list[Handle] = []
         self.refs: set[Ref] = set()
@@ -128,15 +127,11 @@ class Attachments:
         for handle in self.handles:
             self._bind_api(handle)
         for handle, record in self._by_key.values():
-            handle.suspended, handle.parked, handle.frozen_at = (
-                record.suspended,
-                record.parked,
-                record.frozen_at,
-            )
-            handle.params, handle._random = (
-                _checked(value(record.params) or {}, dict),
-                _checked(value(record.random), Stream),
-            )
+            handle.suspended = record.suspended
+            handle.parked = record.parked
+            handle.frozen_at = record.frozen_at
+            handle.params = _checked(value(record.params) or {}, dict)
+            handle._random = _checked(value(record.random), Stream)
             if handle.ref._lead != record.lead:
                 self._journal.set(handle.ref, "_lead", record.lead)
             if record.scripts:
@@ -166,11 +161,9 @@ class Attachments:
             layer.instance = value(saved.instance)
             if type(layer.instance) is Absent:
                 raise HotcueError(f"this save holds {layer.instance._reason} which is gone. Put it back.")
-            layer.form, layer.phase, layer.marks = (
-                layer.blueprint.form(layer.instance),
-                saved.phase,
-                frozenset(saved.marks),
-            )
+            layer.form = layer.blueprint.form(layer.instance)
+            layer.phase = saved.phase
+            layer.marks = frozenset(saved.marks)
             layer.past, layer.script = _checked(value(saved.past), Past), value(saved.script)
             self.by_code.setdefault((layer.blueprint, saved.code), []).append(layer)
         if spare:
@@ -182,8 +175,26 @@ class Attachments:
     def serials(self) -> dict[str, int]:
         return {self._renamed.get(name, name): serial for name, serial in self._save.serials.items()}
 
-    def in_turn(self) -> list[Handle]:
-        return [handle for handle, _ in sorted(self._by_key.values(), key=lambda entry: entry[1].turn)]
+    def replace_all(self) -> None:
+        """Every live behavior ends unawares, and those of the save take their place."""
+        runtime, owners = self._runtime, self._runtime.owners
+        for behavior in runtime.ordered:
+            for handle in behavior.handles:
+                handle.ended, handle.on_event = True, idle
+                for script in handle._scripts:
+                    runtime.support.drop([script.coro])
+                    script.done, script.coro, script.request = True, None, None
+                handle._scripts.clear()
+            behavior.handles = {}
+        runtime.scheduler.queues = Queues()
+        owners.keep_only(self.refs, [entry[0].ref for entry in self._by_key.values()])
+        for handle in self.handles:
+            handle.behavior.handles[handle] = None
+        for handle, _ in sorted(self._by_key.values(), key=lambda entry: entry[1].turn):
+            owners.hold(handle.ref)
+            handle.ref._handles += (handle,)
+        for behavior in runtime.ordered:
+            runtime.roster.relist(behavior)
 
     def start(self, changed: set[Handle]) -> None:
         """`changed` run other code than was saved: if they were parked, they get another try."""
@@ -195,7 +206,7 @@ class Attachments:
             if handle in changed or not handle.layers:
                 runtime.revive(handle)
             else:
-                runtime.refresh(handle)
+                runtime.roster.refresh(handle)
 
     def handle(self, node: Node) -> Handle:
         """One that had ended is still something that state can hold."""

@@ -90,11 +90,9 @@ class Loading:
             decoder.read_chains()
             late = {name: node for name, node in save.parts.items() if not self._put_early(name, node)}
             self._attachments.fill_handles()
-            extra, events, parts = (
-                decoder.value(save.extra),
-                decoder.value(save.events),
-                decoder.fields(late),
-            )
+            extra = decoder.value(save.extra)
+            events = decoder.value(save.events)
+            parts = decoder.fields(late)
             decoder.finish()
             self._gain_fields()
             decoder.hash_keys()
@@ -210,7 +208,7 @@ class Loading:
 
     def _commit(self, extra: Any, events: list[Any], commits: list[Callable[[], object]]) -> None:
         runtime, save, clock = self._runtime, self._save, self._runtime.clock
-        runtime.replace_all(self._attachments.handles, self._attachments.in_turn(), self._attachments.refs)
+        self._attachments.replace_all()
         for renewal in self._renewals:
             renewal.commit()
         for name in save.clock.__struct_fields__:

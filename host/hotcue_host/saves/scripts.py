@@ -26,13 +26,11 @@ class Scripts:
     def __init__(
         self, decoder: Decoder, attachments: Attachments, routines: RoutineReader, kept: Kept, lost: str
     ) -> None:
-        self._decoder, self._attachments, self._routines, self._kept, self._lost = (
-            decoder,
-            attachments,
-            routines,
-            kept,
-            lost,
-        )
+        self._decoder = decoder
+        self._attachments = attachments
+        self._routines = routines
+        self._kept = kept
+        self._lost = lost
         self._turns: dict[Script, list[int]] = {}
         decoder.readers["script"] = self._read
 
@@ -44,11 +42,9 @@ class Scripts:
             value = self._decoder.value
             script.result, script.request = value(node["result"]), None
             if not script.done:
-                script.coro, script.parent, script.due = (
-                    value(node["runs"]),
-                    value(node["parent"]),
-                    value(node["due"]) + 0.0,
-                )
+                script.coro = value(node["runs"])
+                script.parent = value(node["parent"])
+                script.due = value(node["due"]) + 0.0
                 request = value(node["request"])
                 script.request = _STATES[request] if type(request) is str else request
                 first, second = value(node["turns"])

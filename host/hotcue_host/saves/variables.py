@@ -40,7 +40,7 @@ class _Variable(NamedTuple):
 
 
 def _variables(names: Names, layouts: Layouts) -> Iterator[_Variable]:
-    for unit, scope in ((unit, scope) for unit in names.units() for scope in unit.defaults):
+    for unit, scope in [(each, scope) for each in names.units() for scope in each.defaults]:
         unsaved = vars(unit.holder(scope)).get("__unsaved__", ())
         for name, value in unit.variables(scope).items():
             default = unit.defaults[scope].get(name)
@@ -95,7 +95,7 @@ def convert(scopes: Scopes, function: Any) -> Scopes:
 
 
 def reset(names: Names, rehoming: Rehoming, saved: dict[str, Scopes]) -> set[Package]:
-    """Put back the variables that play has changed since the save. Gives the packages that must run again for it."""
+    """Put back what play has changed since the save. Gives the packages that must run again for it."""
     stale, journal = set(), rehoming.journal
     for unit, scope, name, _, default, is_set, held in list(_variables(names, journal.layouts)):
         record = saved.get(unit_name(unit), {}).get(scope, {}).get(name)
@@ -122,7 +122,7 @@ def _keys(node: Any) -> set[str]:
 
 def read(decoder: Decoder, merging: Merging, saved: dict[str, Scopes]) -> dict[str, Scopes]:
     """Gives those of missing mods."""
-    kept, names = {}, decoder.names
+    kept, names = dict[str, Scopes](), decoder.names
     for home, scopes in saved.items():
         scopes = convert(scopes, decoder.settled)
         for scope, records in scopes.items():

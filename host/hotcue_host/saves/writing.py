@@ -227,7 +227,7 @@ class Writing:
         return {"$": "owner", "key": self._encoder.value(key)}
 
     def _name_owners(self, games_state: list[Any]) -> None:
-        """A copy of an owner would be no use to the game, so each goes by its key unless the game saves it too."""
+        """A copy of an owner is no use to the game, so each goes by its key unless the game saves it too."""
         owners = [ref._owner for ref in self._runtime.owners.all() if not is_value(ref._owner)]
         by_class = {cls: self._encoder.is_registered(cls) for cls in set(map(type, owners))}
         if owners := [owner for owner in owners if not by_class[type(owner)]]:

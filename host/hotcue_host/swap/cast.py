@@ -276,7 +276,7 @@ class Cast:
         for behavior in self._live:
             is_stale = behavior in self._stale
             if is_stale:
-                runtime.relist(behavior)
+                runtime.roster.relist(behavior)
             for handle in [handle for handle in behavior.handles if is_stale or handle.parked]:
                 runtime.revive(handle)
 

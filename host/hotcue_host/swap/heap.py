@@ -84,7 +84,8 @@ class Heap:
     def _move_local_subclasses(self, old: type) -> None:
         """A class that a function made in play has no new version, but its base has."""
         classes, layouts = self._pairing.classes, self._merging.layouts
-        for cls in type.__subclasses__(old) if self._exclusive else ():
+        subclasses: list[type] = type.__subclasses__(old)
+        for cls in subclasses if self._exclusive else ():
             if cls not in classes and layouts.is_mod_class(cls) and "<locals>" in cls.__qualname__:
                 before = cls.__bases__
                 cls.__bases__ = tuple(classes.get(base) or base for base in before)

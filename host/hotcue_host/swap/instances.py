@@ -26,10 +26,8 @@ class Upgrade:
         self.old, self.new, self.version = old, version.declared, version
         self._merging, self._report = merging, report
         self._journal, self._layouts, new = merging.journal, merging.layouts, self.new
-        before, after = (
-            dict.fromkeys(old.fields, "") | old.assigned,
-            dict.fromkeys(new.fields, "") | new.assigned,
-        )
+        before = dict.fromkeys(old.fields, "") | old.assigned
+        after = dict.fromkeys(new.fields, "") | new.assigned
         self._renames = renames(before, after)
         self._edited = [
             name for name, was in old.fields.items() if name in new.fields and was.differs(new.fields[name])

@@ -131,7 +131,10 @@ class Library:
         except BaseException as error:
             for source in offer[1].sources if offer[1] else ():
                 load.inputs |= source.inputs
-            about = {"default_mod": provider.mod.name, "default_file": str(provider.mod.location)}
+            about: dict[str, Any] = {
+                "default_mod": provider.mod.name,
+                "default_file": str(provider.mod.location),
+            }
             self._fail([provider], load, error, behavior=provider.behavior, **about)
             return None
 
@@ -268,14 +271,14 @@ class Library:
         if bool(off) != bool(behavior.off):
             behavior.off = off
             for handle in list(behavior.handles):
-                self.runtime.refresh(handle)
+                self.runtime.roster.refresh(handle)
 
     def _keep_unprovided(self, behavior: Behavior) -> None:
         if behavior.handles and not behavior.off:
             blueprint = behavior.blueprints[-1]
             error = HotcueError("no mod provides this any longer", blueprint.file)
             outcome = "Its instances run on, with the code that they have."
-            about = {"behavior": behavior.name, "default_mod": blueprint.provider.mod.name}
+            about: dict[str, Any] = {"behavior": behavior.name, "default_mod": blueprint.provider.mod.name}
             self._fail([behavior], Load(), error, **about, outcome=outcome)
         elif not behavior.handles:
             del self.behaviors[behavior.name]
@@ -302,7 +305,7 @@ class Library:
             for package in (key for key in blamed if isinstance(key, Package)):
                 transaction.load.inputs |= {path: self.loader.read(path) for path in package.inputs}
             names, (mod, file) = ", ".join(transaction.report.behaviors) or None, transaction.suspect()
-            about = {"behavior": names, "default_mod": mod, "default_file": file}
+            about: dict[str, Any] = {"behavior": names, "default_mod": mod, "default_file": file}
             self._fail(
                 blamed, transaction.load, error, transaction.has_run, **about, outcome="The old code runs on."
             )

@@ -65,8 +65,8 @@ class NewLines:
     def _runner(self, statement: Statement) -> Any:
         if statement.plain and self._dropped[statement.value_text]:
             cause = (
-                f"live instances made this call without keeping its result, so they have no {statement.plain[0]}, "
-                "and it must not be made twice. Set the field in Migrate."
+                "live instances have made this call without keeping its result, and it must not be made "
+                f"twice. Set {statement.plain[0]} in Migrate."
             )
             raise HotcueError(cause, *statement.place)
         earlier = self._statements[: self._statements.index(statement.whole)]

@@ -59,12 +59,10 @@ class Transaction:
         self.forgets = False
         self.changed: set[tuple[str, str]] = set()
         self.replaced: list[Source] = []
-        self._runtime, self._loader, self._declarations, self._lineage = (
-            runtime,
-            runtime.loader,
-            declarations,
-            lineage,
-        )
+        self._runtime = runtime
+        self._loader = runtime.loader
+        self._declarations = declarations
+        self._lineage = lineage
         self._began = perf_counter()
         self._journal = Journal(self._loader.layouts())
         self._namespaces: dict[Unit, dict[str, Any]] = {}
