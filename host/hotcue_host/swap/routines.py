@@ -107,7 +107,7 @@ class Routines:
                     raise Unresumable("it is running")
                 if site := self._sites.waiting(frame, has_begun(routine)):
                     return self._sites.read(site, frame, routine)
-                self._pairing.linger(frame.f_code)
+                self._strand(frame.f_code, frame.f_lineno, "it has no statements to go by")
             except Unresumable as reason:
                 self._strand(frame.f_code, frame.f_lineno, str(reason))
         return None
