@@ -39,9 +39,8 @@ def main(arguments: list[str]) -> int:
         return 0
     if unknown := set(arguments) - set(TOPICS):
         sys.exit(f"no such topic: {', '.join(unknown)}. There are: {', '.join(TOPICS)}")
-    print(
-        f"CPython {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n"
-    )
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    print(f"CPython {platform.python_version()}, {machine}\n")
     print("| work | unit | Hotcue | peers | target |\n|---|---|---|---|---|", flush=True)
     # A process for each topic, so that one's heap and imports do not slow the next.
     runs = [

@@ -48,6 +48,8 @@ class Loader:
         claim, prefixes = ModuleType("hotcue"), (f"_hotcue{number:x}_" for number in count())
         self.prefix = next(prefix for prefix in prefixes if sys.modules.setdefault(prefix, claim) is claim)
         self.packages: dict[Path, Package] = {}
+        # Goes up whenever a module is run.
+        self.generation = 0
         self.edits: dict[Path, bytes] = {}
         # Earlier versions of files, which scripts or callbacks still run.
         self.lingering: dict[Source, None] = {}
@@ -152,6 +154,7 @@ class Loader:
 
     def _remember(self, unit: Unit) -> None:
         unit.package.units[unit.name] = unit
+        self.generation += 1
         sys.modules[unit.package.private + unit.name[len(unit.package.name) :]] = unit.module
         if source := unit.source:
             self._by_file.setdefault(source.filename, []).append(unit)

@@ -67,6 +67,8 @@ class Waking:
         finally:
             self._late = self._lane = None
             self._caught_up.clear()
+            # A dict that has been emptied is as large, and as slow to go through, as it was when full.
+            queues.ready = dict(queues.ready.items())
 
     def note_late(self, script: Script) -> None:
         """`script` has begun a wait that may be over already."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import inspect
+import sys
 from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
@@ -22,6 +23,8 @@ from ..scripts.support import Handover, pending
 from .decoding import Decoder, Keep
 from .encoding import Encoder, Node, Unsavable
 from .names import Gone
+
+_HIDDEN = "Python does not show where it has got to. Make it an Action"
 
 
 class GameSources:
@@ -133,16 +136,26 @@ def _loop_iterators(site: Site, routine: Any) -> dict[str, Any]:
     unreadable = [
         step for step in path if step.kind in ("With", "AsyncWith", "except", "finally", "AugAssign")
     ]
-    held = [item for item in gc.get_referents(routine) if item is not awaited_by(routine)]
-    iterators = [item for item in held if hasattr(type(item), "__next__")][-len(loops) :] if loops else []
-    if unreadable or len(iterators) != len(loops):
-        raise Unresumable("Python does not show where it has got to. Make it an Action")
-    pairs = zip(loops, iterators, strict=True)
-    return {
-        n: v
-        for step, it in pairs
-        for n, v in ((step.local("iterator"), enumerate(it)), (step.local("count"), 0))
-    }
+    stack = [item for item in gc.get_referents(routine) if item is not awaited_by(routine)]
+    iterators, found = [item for item in stack if hasattr(type(item), "__next__")], dict[str, Any]()
+    for step in reversed(loops):
+        iterator = _indexed(step.node, frame_of(routine)) or (iterators.pop() if iterators else None)
+        unreadable += [step] * (iterator is None)
+        found |= {step.local("iterator"): enumerate(iterator or ()), step.local("count"): 0}
+    if unreadable:
+        raise Unresumable(_HIDDEN)
+    return found
+
+
+def _indexed(loop: Any, frame: Any) -> Any:
+    """From 3.15, a loop over a sequence has no iterator, and only its variable tells where it is."""
+    items, item = (frame.f_locals.get(getattr(node, "id", "")) for node in (loop.iter, loop.target))
+    if sys.version_info >= (3, 15) and type(items) in (list, tuple, str):
+        places = [place for place, each in enumerate(items) if each is item]
+        if len(places) != 1:
+            raise Unresumable(_HIDDEN)
+        return iter(items[places[0] + 1 :])
+    return None
 
 
 class RoutineReader:

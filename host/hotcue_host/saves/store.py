@@ -6,8 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..code.blueprint import Blueprint
 from ..runtime.handle import Handle
 from ..state.shapes import Layouts
+from ..swap.declared import Version
 from ..swap.library import Library
 from .kinds import Converter
 from .names import Names
@@ -36,6 +38,15 @@ class Kept:
 
 
 @dataclass
+class Memo:
+    """What one save has worked out about the code, for the next."""
+
+    generation: int
+    layouts: Layouts
+    probes: dict[Blueprint, tuple[Version, CodeRecord]] = field(default_factory=dict)
+
+
+@dataclass
 class Store:
     library: Library
     game_sources: GameSources
@@ -43,6 +54,13 @@ class Store:
     classes: dict[type, str] = field(default_factory=dict)
     parts: dict[str, Part] = field(default_factory=dict)
     kept: Kept = field(default_factory=Kept)
+    _memo: Memo | None = None
+
+    def memo(self) -> Memo:
+        loader = self.library.loader
+        if self._memo is None or self._memo.generation != loader.generation:
+            self._memo = Memo(loader.generation, loader.layouts())
+        return self._memo
 
     def names(self, layouts: Layouts, renamed: Mapping[str, str]) -> Names:
         return Names(self.library.loader, layouts, self.classes, renamed)

@@ -28,7 +28,7 @@ def default_from(record: DefaultRecord) -> Default:
     return Default(None, record.print, record.own, record.recipe, record.by_chance, record.inner)
 
 
-class _Variable(NamedTuple):
+class Variable(NamedTuple):
     unit: Unit
     scope: str
     name: str
@@ -39,7 +39,7 @@ class _Variable(NamedTuple):
     members: dict[str, Any]
 
 
-def _variables(names: Names, layouts: Layouts) -> Iterator[_Variable]:
+def survey(names: Names, layouts: Layouts) -> Iterator[Variable]:
     for unit, scope in [(each, scope) for each in names.units() for scope in each.defaults]:
         unsaved = vars(unit.holder(scope)).get("__unsaved__", ())
         for name, value in unit.variables(scope).items():
@@ -49,7 +49,7 @@ def _variables(names: Names, layouts: Layouts) -> Iterator[_Variable]:
                 continue  # Imported in play, or lent to old code.
             if is_set or (default and default.own and not is_definition(default.value, layouts)):
                 is_set = is_set or bool(default and default.by_chance and name not in unsaved)
-                yield _Variable(unit, scope, name, value, default, is_set, {})
+                yield Variable(unit, scope, name, value, default, is_set, {})
             elif default and default.own and type(value) is FunctionType and name not in unsaved:
                 held = (
                     (key, item) for key, (_, item) in members(value, layouts).items() if "__" not in key[:3]
@@ -60,13 +60,12 @@ def _variables(names: Names, layouts: Layouts) -> Iterator[_Variable]:
                     if not callable(item) and fingerprint(item, layouts) != default.inner.get(key, MISSING)
                 }
                 if changed:
-                    yield _Variable(unit, scope, name, value, default, False, changed)
+                    yield Variable(unit, scope, name, value, default, False, changed)
 
 
-def write(encoder: Encoder) -> dict[str, Scopes]:
+def write(encoder: Encoder, found: list[Variable]) -> dict[str, Scopes]:
     """Comes first, so that state which holds a module's constant refers to it by name."""
     layouts, records = encoder.layouts, dict[str, Scopes]()
-    found = list(_variables(encoder.names, layouts))
     constants = [
         ([unit_name(each.unit), each.scope, each.name], each.value) for each in found if not each.is_set
     ]
@@ -97,7 +96,7 @@ def convert(scopes: Scopes, function: Any) -> Scopes:
 def reset(names: Names, rehoming: Rehoming, saved: dict[str, Scopes]) -> set[Package]:
     """Put back what play has changed since the save. Gives the packages that must run again for it."""
     stale, journal = set(), rehoming.journal
-    for unit, scope, name, _, default, is_set, held in list(_variables(names, journal.layouts)):
+    for unit, scope, name, _, default, is_set, held in list(survey(names, journal.layouts)):
         record = saved.get(unit_name(unit), {}).get(scope, {}).get(name)
         if not (is_set or held) or (
             record and (record.is_set or (held and held.keys() <= _keys(record.value)))

@@ -9,6 +9,7 @@ from typing import Any
 
 from hotcue import GameAPI
 
+from ..code.blueprint import Blueprint
 from ..code.units import cells_of
 from ..errors import HotcueError
 from ..runtime.behavior import Behavior
@@ -42,7 +43,7 @@ from .store import Store
 class Writing:
     def __init__(self, store: Store, key: Callable[[Any], Any] | None, careful: bool) -> None:
         self._store, self._runtime, self._key = store, store.library.runtime, key
-        self._layouts = store.library.loader.layouts()
+        self._layouts = store.memo().layouts
         self._names = store.names(self._layouts, {})
         self._encoder = self.encoder = encoder = Encoder(
             self._names, self._layouts, store.converters, careful
@@ -66,12 +67,16 @@ class Writing:
         order = [handle for ref in runtime.owners.held() for handle in ref._handles]
         self._turns = {handle: turn for turn, handle in enumerate(order)}
         encoder.known |= {id(handle.api): {"$": "api", "of": _key(handle)} for handle in order}
-        versions = {behavior: self._versions(behavior) for behavior in runtime.ordered if behavior.handles}
+        found = list(variables.survey(self._names, self._layouts))
+        changed = {each.name for each in found if each.is_set or each.members}
+        versions = {
+            behavior: self._versions(behavior, changed) for behavior in runtime.ordered if behavior.handles
+        }
         save = self._blank()
         try:
             dumps = {name: part.dump() for name, part in self._store.parts.items()}
             self._name_owners([extra, dumps])
-            save.variables = variables.write(encoder)
+            save.variables = variables.write(encoder, found)
             for behavior, codes in versions.items():
                 save.behaviors[behavior.name] = [self._handle(handle, codes) for handle in behavior.handles]
             self._add_kept(save)
@@ -110,17 +115,25 @@ class Writing:
                 save.behaviors.setdefault(name, []).append(record)
                 self._code |= {layer.code: kept.code[layer.code] for layer in record.layers}
 
-    def _versions(self, behavior: Behavior) -> list[str]:
+    def _versions(self, behavior: Behavior, changed: set[str]) -> list[str]:
         handles, keys = [handle for handle in behavior.handles if handle.layers], []
         for place, blueprint in enumerate(behavior.blueprints if handles else ()):
-            version = self._store.library.declarations.of(blueprint, like=handles[0].layers[place].instance)
+            version, record = self._probe(blueprint, handles[0].layers[place].instance, changed)
             layers = [handle.layers[place] for handle in handles]
             self._marks |= zip(layers, version.marks(layers), strict=True)
             keys.append(code_key(behavior.name, version))
-            self._code[keys[-1]] = self._code_record(version)
+            self._code[keys[-1]] = record
             if "<locals>" in version.cls.__qualname__:
                 self._local |= {id(handle.layers[place].instance): handle.layers[place] for handle in handles}
         return keys
+
+    def _probe(self, blueprint: Blueprint, like: Any, changed: set[str]) -> tuple[Version, CodeRecord]:
+        """The last save's serves, unless play has changed a variable that defaults may follow."""
+        probes = self._store.memo().probes if changed.isdisjoint(blueprint.creation_names) else {}
+        if blueprint not in probes:
+            version = self._store.library.declarations.of(blueprint, like)
+            probes[blueprint] = version, self._code_record(version)
+        return probes[blueprint]
 
     def _code_record(self, version: Version) -> CodeRecord:
         declared, loader = version.declared, self._store.library.loader

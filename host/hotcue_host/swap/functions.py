@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+from contextlib import nullcontext
 from types import CellType, CodeType, FunctionType
 from typing import Any
+from warnings import catch_warnings
 
 from hotcue import GameAPI
 
@@ -13,7 +15,7 @@ from ..code.syntax import parameters
 from ..code.units import cells_of
 from ..state.shapes import ATOMS, SHAPES
 from .journal import Journal
-from .pairing import Coded
+from .pairing import KINDS, Coded
 
 _TARGET = "_hotcue_target"
 _SPARE = "__hotcue_cells__"
@@ -22,6 +24,8 @@ _SPARE = "__hotcue_cells__"
 def fits(function: FunctionType, new: Coded) -> bool:
     """Whether the new code is all that it needs."""
     old = function.__code__
+    if (old.co_flags ^ new.code.co_flags) & KINDS:
+        return False
     if function.__defaults__ or function.__kwdefaults__ or function.__globals__ is not vars(new.unit.module):
         return False
     same_names = (old.co_freevars, old.co_qualname) == (new.code.co_freevars, new.code.co_qualname)
@@ -31,9 +35,23 @@ def fits(function: FunctionType, new: Coded) -> bool:
     )
 
 
+def _give_code(journal: Journal, function: FunctionType, code: CodeType) -> None:
+    if code is not function.__code__:
+        journal.on_undo(_set_code, function, function.__code__)
+        _set_code(function, code)
+
+
+def _set_code(function: FunctionType, code: CodeType) -> None:
+    # Python warns when a plain function becomes a coroutine or a generator, or the reverse.
+    changes_kind = (function.__code__.co_flags ^ code.co_flags) & KINDS
+    with catch_warnings(action="ignore", category=DeprecationWarning) if changes_kind else nullcontext():
+        function.__code__ = code
+
+
 def adopt(journal: Journal, live: FunctionType, fresh: FunctionType) -> None:
     """`live` becomes what `fresh` is, but for its closure."""
-    for name in ("__code__", "__kwdefaults__", "__name__", "__qualname__", "__doc__"):
+    _give_code(journal, live, fresh.__code__)
+    for name in ("__kwdefaults__", "__name__", "__qualname__", "__doc__"):
         if getattr(live, name) is not getattr(fresh, name):
             journal.set(live, name, getattr(fresh, name))
     before, after = live.__defaults__, fresh.__defaults__
@@ -54,7 +72,7 @@ def forward(journal: Journal, function: FunctionType, target: Any) -> None:
     code: Any = compile(text, __file__, "exec")
     for _ in range(2):
         code = next(item for item in code.co_consts if type(item) is CodeType)
-    journal.set(function, "__code__", code.replace(co_name=function.__name__))
+    _give_code(journal, function, code.replace(co_name=function.__name__))
     journal.set(function, "__kwdefaults__", {_TARGET: target})
     journal.set(function, "__defaults__", None)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Collection, Iterable
+from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR, CO_OPTIMIZED
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from ..state.shapes import Layouts
 
 # How alike the bodies must be for a name that went and a name that came to count as a rename.
 _RENAMED = 0.6
+KINDS = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
 _MOST_COMPARISONS = 2500
 
 
@@ -38,7 +40,7 @@ class Coded(NamedTuple):
 
     @property
     def is_class(self) -> bool:
-        return not self.code.co_flags & 1  # Only functions are CO_OPTIMIZED.
+        return not self.code.co_flags & CO_OPTIMIZED
 
 
 class Pairing:
@@ -109,7 +111,7 @@ class Pairing:
             (likeness(before, after), -index, old, new)
             for old, before in olds
             for index, (new, after) in enumerate(news)
-            if old.is_class == new.is_class and old.code.co_flags & 0x2A0 == new.code.co_flags & 0x2A0
+            if old.is_class == new.is_class and old.code.co_flags & KINDS == new.code.co_flags & KINDS
         ]
         taken: set[tuple[int, int]] = set()
         for score, _, old, new in sorted(scores, key=lambda entry: entry[:2], reverse=True):
@@ -231,7 +233,7 @@ class Pairing:
             for old, new in self.units.items()
             if new and new.source and new.source is not old.source
             for code in new.source.codes.values()
-            if id(code) not in same and code.co_flags & 1
+            if id(code) not in same and code.co_flags & CO_OPTIMIZED
         }
 
 
