@@ -128,7 +128,7 @@ def with_simpy(actors: list[Actor], nap: int) -> Frame:
     return lambda: world.run(world.now + 1)
 
 
-def with_panda(actors: list[Actor], nap: int) -> Frame:
+def with_panda(actors: list[Actor], nap: int, closing: ExitStack) -> Frame:
     """Plain task functions, which are faster there than coroutines."""
 
     def each_frame(actor: Actor) -> int:
@@ -144,11 +144,19 @@ def with_panda(actors: list[Actor], nap: int) -> Frame:
         clock.frame_time = next(frames)
         manager.poll()
 
+    @closing.callback
+    def end_tasks() -> None:
+        """Each by its own turn, since removing them takes quadratic time."""
+        nonlocal going_on, again
+        going_on = again = AsyncTask.DS_done
+        for _ in range(nap):
+            frame()
+
     going_on, again, frames = AsyncTask.DS_cont, AsyncTask.DS_again, count(1)
     manager, clock = AsyncTaskManager("scripts"), ClockObject(ClockObject.M_slave)
     clock.frame_time, manager.clock = 0, clock
     for number, actor in enumerate(actors):
-        task = PythonTask(each_frame if nap == 1 else sleeper, "script")
+        task = PythonTask(each_frame if nap == 1 else sleeper, f"script {number}")
         task.set_args((actor,), nap > 1)
         if nap > 1:
             task.set_delay(1 + number % nap)
@@ -187,7 +195,7 @@ def awake() -> Iterator[Row]:
         host.tick(DT)
         peers = {
             "bare async def": bare_awake,
-            "Panda3D tasks": lambda cast: with_panda(cast, 1),
+            "Panda3D tasks": lambda cast: with_panda(cast, 1, closing),
             "asyncio": lambda cast: asyncio_awake(cast, closing),
             "SimPy": lambda cast: with_simpy(cast, 1),
         }
@@ -213,7 +221,7 @@ def asleep() -> Iterator[Row]:
         tracemalloc.stop()
         peers = {
             "bare buckets": bare_asleep,
-            "Panda3D tasks": lambda cast: with_panda(cast, NAP),
+            "Panda3D tasks": lambda cast: with_panda(cast, NAP, closing),
             "SimPy": lambda cast: with_simpy(cast, NAP),
         }
         figures = _race(host, actors, peers, ASLEEP // NAP, 19)

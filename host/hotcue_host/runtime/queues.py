@@ -89,8 +89,7 @@ class Queues:
         return bool(self.ready or self.lanes or self.buckets)
 
     def tidy(self) -> None:
-        """Between frames. A dict that has been emptied is as slow to go through as it was when full."""
-        self.ready = dict(self.ready.items())
+        """Close up the lanes' holes, between frames."""
         for lane in [lane for lane in self.lanes.values() if 4 * lane.holes > len(lane.wakes)]:
             kept = [place for place, wake in enumerate(lane.wakes) if wake is not _gone]
             lane.scripts, lane.wakes = [lane.scripts[at] for at in kept], [lane.wakes[at] for at in kept]
