@@ -24,9 +24,9 @@ class Body(GameAPI):
         """Await it. A tween, unlike an interval, pauses and skips with the host."""
         start, end = self._node.get_pos().xy, Point3(x, y, 0).xy
         self._node.heads_up(Point3(x, y, 0))
-        return tween(self._put, tuple(start), tuple(end), (end - start).length() / speed)
+        return tween(self.set_position, tuple(start), tuple(end), (end - start).length() / speed)
 
-    def _put(self, at):
+    def set_position(self, at: tuple[float, float]) -> None:
         self._node.set_pos(*at, self._node.get_z())
 
 
