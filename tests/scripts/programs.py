@@ -256,10 +256,11 @@ class Writer:
             return [(f"match {value}, a:", []), *((f"    {header}", block) for header, block in cases)]
         body = self.block(inner) + [self.simple(inner, f"raise Oops({self.tag()})")] * choose([0, 1])
         handlers = maybe(
-            choose(["except Oops:", "except Oops as error:", *["except:"] * self.catches_all]), 0.7
+            choose(["except Oops:", f"except Oops as error{scope.depth}:", *["except:"] * self.catches_all]),
+            0.7,
         )
         for header, block in handlers:
-            block += [self.simple(inner, "self.note(error.args)")] * ("error" in header)
+            block += [self.simple(inner, f"self.note(error{scope.depth}.args)")] * ("error" in header)
             block += [self.simple(inner, "raise")] * (self.random.random() < 0.2)
         rest = [*maybe("else:", 0.3 * len(handlers)), *maybe("finally:", 0.5 if handlers else 1)]
         return [("try:", body), *handlers, *rest]
