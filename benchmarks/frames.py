@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hotcue import GameAPI
+from hotcue import Event, GameAPI
 from hotcue_host import Host
 
 from .harness import Row, side_by_side
@@ -80,8 +80,8 @@ def minds(source: str, count: int, base: type = object) -> list:
     return made
 
 
-def bare(instances: list):
-    calls = [mind.Run for mind in instances]
+def bare(instances: list, method: str = "Run"):
+    calls = [getattr(mind, method) for mind in instances]
 
     def frame(dt=DT):
         for call in calls:
@@ -140,7 +140,9 @@ def events() -> Iterator[Row]:
     source = HEAR.format(name="alarm")
     with hosting(mind=source, deaf=HEAR.format(name="other")) as host:
         ours = [host.attach(owner, "deaf" if owner % 10 else "mind").instance for owner in range(N)]
-        heard = {name: minds(source, N // 10) for name in ("pyee", "esper", "blinker")} | {"hotcue": ours}
+        everyone = {name: minds(source, N) for name in ("bare loop", "pyee", "esper", "blinker")}
+        heard = {name: made[::10] for name, made in everyone.items()} | {"hotcue": ours}
+        direct = bare(heard["bare loop"], "OnEvent")
         emitter, signal = pyee.EventEmitter(), blinker.Signal()
         for index in range(N // 10):
             emitter.on("alarm", heard["pyee"][index].OnEvent)
@@ -148,6 +150,7 @@ def events() -> Iterator[Row]:
             signal.connect(heard["blinker"][index].OnEvent)
         contenders = {
             "hotcue": lambda: ([host.emit("alarm", level=1) for _ in range(10)], host.tick(DT)),
+            "bare loop": lambda: [direct(1) for _ in range(10)],
             "pyee": lambda: [emitter.emit("alarm", 1) for _ in range(10)],
             "esper": lambda: [esper.dispatch_event("alarm", 1) for _ in range(10)],
             "blinker": lambda: [signal.send(1) for _ in range(10)],
@@ -177,7 +180,14 @@ def events() -> Iterator[Row]:
         }
         sums = {name: (lambda m=m: sum(each.heard for each in m)) for name, m in heard.items()}
         figures = side_by_side(contenders, N, 60, sums)
-    yield Row("Send to one owner, queued and delivered", "ns", figures, {"pyglet": 1.0, "esper": 0.5})
+        event = Event("alarm", level=1)
+        ready_made = contenders | {
+            "hotcue": lambda: ([host.send(owner, event) for owner in owners], host.tick(DT))
+        }
+        made_before = side_by_side(ready_made, N, 60, sums)
+    targets = {"pyglet": 1.0, "esper": 0.5}
+    yield Row("Send to one owner and deliver it, by name and keywords", "ns", figures, targets)
+    yield Row("Send to one owner and deliver it, as a ready Event", "ns", made_before, targets)
 
 
 def rows() -> Iterator[Row]:

@@ -83,10 +83,12 @@ class Events:
     def send(self, owner: object, name: str | Event, /, **payload: Any) -> None:
         """Queue an event for one owner. An owner with no behaviors does not get it."""
         ref = self._by_value.get(owner) if type(owner) is int else self._by_identity.get(id(owner))
-        if ref is None or self._routes or type(name) is not str:
-            self._add(self.addressed(owner, make_event(name, payload)))
-        else:
-            self.queue.extend((ref, name, payload))
+        if ref is not None and not self._routes:
+            if type(name) is str:
+                return self.queue.extend((ref, name, payload))
+            if not payload and isinstance(name, Event):
+                return self.queue.extend((ref, name.name, name))
+        return self._add(self.addressed(owner, make_event(name, payload)))
 
     def emit(self, name: str | Event, /, **payload: Any) -> None:
         """Queue an event for every listener."""
