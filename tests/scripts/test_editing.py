@@ -137,6 +137,11 @@ EDITS = {
         "6",
     ),
     "a class of its own": ("class Box: n = 1\nbox = Box()\nawait wait(2)\nsay(box.n * «2|3»)", 1, "3"),
+    "locals that no closure shares any longer, one of them unset": (
+        "n = 1\nawait wait(2)\nm = 2\nsay(«(lambda: n + m)()|n + m + 1»)",
+        1,
+        "4",
+    ),
     "a longer range": ("for n in range(«2|4»):\n    say(n)\n    await wait(1)", 2, "0 1 2 3"),
     "a loop's list": ("for s in [«|'x', »'a', 'b', '«c|C»']:\n    say(s)\n    await wait(1)", 2, "a b C"),
     "a loop's item edited": ("for s in 'a', '«b|B»', 'c':\n    say(s)\n    await wait(1)", 2, "a b c"),

@@ -64,6 +64,9 @@ class Resumption:
         prelude = [*self._new_variables(), *self._new_iterators(renewed)]
         self.may_fail = bool(prelude)
         taken = tuple(name for name in self._came_from if name not in self._shared)
+        # Shared no longer. A cell may be empty, or be filled later by a load, so it is read on priming.
+        self._boxed = [name for name in taken if place and self._came_from[name] in cells]
+        prelude[:0] = [_unboxed(At(start.routine.node), name) for name in self._boxed]
         self._code = compile_variant(self.site, taken, prelude)
         self._arguments = [self._came_from[name] for name in taken]
         self._as_they_are = self._arguments == list(names)
@@ -89,7 +92,10 @@ class Resumption:
             return function(pending, *values.values())
         return function(
             pending,
-            *[values[name] if name in values else cells[name].cell_contents for name in self._arguments],
+            *[
+                values[name] if name in values else cells[name] if self._boxed else cells[name].cell_contents
+                for name in self._arguments
+            ],
         )
 
     def _cell(
@@ -279,6 +285,12 @@ def _have_a_line_in_common(some: Sequence[Line], others: Sequence[Line]) -> bool
     """Only lines that do something count: many functions begin with `api = self.api`."""
     texts = {line.text for line in some if is_distinctive(line) and (line.kind == "Expr" or line.awaited)}
     return any(line.text in texts for line in others)
+
+
+def _unboxed(here: At, name: str) -> ast.stmt:
+    read = here.assign(name, here(ast.Attribute, here.value(name), "cell_contents", ast.Load()))
+    unset = here(ast.Delete, [here(ast.Name, name, ast.Del())])
+    return here(ast.Try, [read], [here(ast.ExceptHandler, here.value("ValueError"), None, [unset])], [], [])
 
 
 def _as_value(target: Any) -> Any:
