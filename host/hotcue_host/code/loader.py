@@ -105,7 +105,8 @@ class Loader:
             names = (f"{self.prefix}{number}_{name}" for number in count())
             package = Package(name, path, mod, next(each for each in names if each not in self._by_private))
             self.packages[path] = self._by_private[package.private] = package
-            self.on_new_package()
+            if mod.origin == "installed":  # Other mods' folders are watched from the start.
+                self.on_new_package()
         return self.packages[path]
 
     def import_unit(self, package: Package, name: str) -> ModuleType:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from enum import Enum
 from functools import cached_property
+from itertools import chain
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -71,16 +72,28 @@ class Names:
         # Saved names of classes that stand for others now: those of behaviors.
         self.successors: dict[str, type] = {}
         self._constants: dict[object, Any] = {}
+        self._indexed = -1
+        self._by_module: dict[str, list[Unit]] = {}
         self._siblings: dict[tuple[int, str], list[Coded]] = {}
 
     def units(self) -> list[Unit]:
         return [unit for package in self._loader.packages.values() for unit in package.units.values()]
 
+    def _of_mod(self, mod: str) -> Iterator[Unit]:
+        yield from (unit for unit in self.units() if unit.package.mod.name == mod)
+
+    def _called(self, module: str) -> list[Unit]:
+        if self._indexed != self._loader.generation:
+            self._indexed, self._by_module = self._loader.generation, {}
+            for unit in self.units():
+                self._by_module.setdefault(unit.name, []).append(unit)
+        return self._by_module.get(module, [])
+
     def unit(self, name: str) -> Unit:
         """A module of an enabled mod. The same module of another will do, since mods get renamed."""
         mod, _, module = name.partition("/")
         module = self._renamed.get(module, module)
-        units = [unit for unit in self.units() if unit.name == module]
+        units = self._called(module)
         if own := [unit for unit in units if unit.package.mod.name == mod]:
             return own[0]
         enabled = next((each for each in self._loader.catalog.mods if each.name == mod), None)
@@ -99,7 +112,9 @@ class Names:
         raise Gone(f"the module {module}", None if enabled else mod)
 
     def home_of(self, cls: Any) -> Unit:
-        return next(unit for unit in self.units() if cls.__module__ == unit.module.__name__)
+        if unit := self._loader.unit_of({"__name__": cls.__module__}):
+            return unit
+        raise Gone(f"the class {cls.__name__}")
 
     def of_class(self, cls: type) -> str | None:
         if cls in self._builtin:
@@ -137,10 +152,7 @@ class Names:
             if gone.mod:
                 raise
             units = []
-        for unit in [
-            *units,
-            *(each for each in self.units() if unit_name(each).startswith(home.partition("/")[0])),
-        ]:
+        for unit in chain(units, self._of_mod(home.partition("/")[0])):
             found = unit.classes.get(qualified) or vars(unit.module).get(qualified)
             if isinstance(found, type) and self._layouts.is_mod_class(found):
                 return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from bisect import insort
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +45,7 @@ class Library:
         # What each former class stands for now, for a game that still holds one.
         self._lineage: dict[type, list[type]] = {}
         self._problems: set[str] = set()
-        self._report_problems()
+        self._follow_catalog()
 
     def get(self, name: str) -> Behavior:
         if name not in self.behaviors or self.behaviors[name].off:
@@ -53,7 +54,9 @@ class Library:
             behavior = Behavior(name)
             behavior.blueprints = self._load(name)
             self.behaviors[name] = behavior
-            self._sort()
+            ordered = self.runtime.ordered.copy()  # A frame may be going through the old list.
+            insort(ordered, behavior, key=self._turn)
+            self.runtime.order(ordered)
         return self.behaviors[name]
 
     def source(self, name: str) -> Path:
@@ -91,13 +94,12 @@ class Library:
             )
 
     def _sort(self) -> None:
-        places = {mod.name: place for place, mod in enumerate(self.catalog.mods)}
+        self._places = {mod.name: place for place, mod in enumerate(self.catalog.mods)}
+        self.runtime.order(sorted(self.behaviors.values(), key=self._turn))
 
-        def turn(behavior: Behavior) -> tuple[int, str]:
-            first = self.catalog.providers(behavior.name)[:1]
-            return places[first[0].mod.name] if first else len(places), behavior.name
-
-        self.runtime.order(sorted(self.behaviors.values(), key=turn))
+    def _turn(self, behavior: Behavior) -> tuple[int, str]:
+        first = self.catalog.providers(behavior.name)[:1]
+        return self._places[first[0].mod.name] if first else len(self._places), behavior.name
 
     def _offers(self, name: str) -> list[Offer]:
         return [
