@@ -15,6 +15,7 @@ import click
 
 from ..errors import HotcueError, place
 from ..mods import Catalog, Extensions, Game, Mod
+from ..mods.game import DEFAULT
 
 game_option = click.option("--game", "name", help="By default, the one in pyproject.toml, or else the arena.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of a table.")
@@ -115,6 +116,11 @@ def order(catalog: Catalog, mods: Sequence[str]) -> None:
 
 def find_game(name: str | None, folders: Iterable[Path] = ()) -> Game:
     game = Game.find(Path.cwd(), name)
+    if not (name or folders or game.mods) and game.name == DEFAULT and Path("mods").is_dir():
+        print(
+            f"No game is named, so this is about the {DEFAULT}. Use --game and --mods, or [tool.hotcue].",
+            file=sys.stderr,
+        )
     return replace(game, mods=(*game.mods, *folders))
 
 

@@ -85,7 +85,8 @@ def _imported(what: str, key: str, name: str, file: Path | None) -> Any:
     try:
         return resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
-        cause = f'{what} {name!r} cannot be imported ({error}). Write {key} = "{_FORMS[key]}".'
+        advice = "for a module that is installed, on PYTHONPATH, or beside this file"
+        cause = f'{what} {name!r} cannot be imported ({error}). Write {key} = "{_FORMS[key]}", {advice}.'
         raise HotcueError(cause, file) from error
 
 
