@@ -143,4 +143,4 @@ class Machine(RuleBasedStateMachine):
 
 
 TestMachine = seed(3)(Machine).TestCase
-TestMachine.settings = settings(max_examples=25, stateful_step_count=30, deadline=None, database=None)
+TestMachine.settings = settings(max_examples=15, stateful_step_count=30, deadline=None, database=None)

@@ -497,6 +497,14 @@ class TestFunctions:
         assert (last.lineno, last.line) == (5, "raise ValueError(2)")
         assert measure.get_data().lines(str(rig.folder / "guard.py")) == [5]
 
+    def test_an_async_generator_that_is_under_way_is_told_of(self, rig):
+        rig.start(
+            "async def beats():\n    yield «1|2»\nclass Guard:\n    def Run(self): self.beats = beats()",
+            frames=1,
+        )
+        rig.edit()
+        assert "beats cannot move into the new code: it is an async generator" in rig.faults[0]
+
     def test_a_frozen_heap(self, rig):
         rig.start("class Guard:\n    def Run(self): self.api.hold(lambda: «1|2»)", frames=1)
         gc.freeze()

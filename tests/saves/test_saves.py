@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from hotcue import GameAPI, next_frame
+from hotcue import GameAPI, next_frame, tween
 from hotcue_host import Host, HotcueError
 
 SAMPLE = Path(__file__).parent / "version_1"
@@ -85,7 +85,11 @@ class Walker(GameAPI):
         for step in route:
             self._steps.append(step)
             await next_frame()
+        await tween(lambda share, last=route[-1]: share == 1 and self._note(last), 0, 1, 2)
         return "there"
+
+    def _note(self, step):
+        self._steps.append(step.upper())
 
 
 def test_a_script_inside_the_games_own_coroutine(rig):
@@ -101,8 +105,11 @@ def test_a_script_inside_the_games_own_coroutine(rig):
             host.tick()
             host.restore(host.snapshot())
         rig.host = host
-        rig.edit(), host.tick(), host.restore(host.snapshot()), host.tick()
-        assert (steps, host.handles()[0].instance.said, rig.faults) == (list("abcd"), ("there", 2), [])
+        rig.edit()
+        for _ in range(4):
+            host.tick()
+            host.restore(host.snapshot())
+        assert (steps, host.handles()[0].instance.said, rig.faults) == (list("abcdD"), ("there", 2), [])
 
 
 class TestEditedCode:

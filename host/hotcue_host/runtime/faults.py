@@ -127,6 +127,7 @@ class Faults:
             file, line = error.file, error.line
         elif isinstance(error, SyntaxError) and error.filename and error.filename[0] != "<":
             file, line = error.filename, error.lineno
+            frames = [FrameSummary(file, line, "<module>", line=error.text or "")]
         trace = "".join(StackSummary.from_list(frames).format())
         if trace:
             trace = f"Traceback (most recent call last):\n{trace}{cause}"

@@ -14,7 +14,7 @@ from ..swap.classes import blank, named_tuple
 from ..swap.functions import closure
 from . import kinds
 from .encoding import DEPTH, Absent, Node, has_method
-from .names import Gone, Names
+from .names import Gone, Names, api_codes
 
 ATOMS = frozenset({type(None), bool, int, float, str})
 # Called with a value as soon as it exists, which may be before it is filled.
@@ -47,6 +47,7 @@ class Decoder:
         # The objects of each of the mods' classes.
         self.made: dict[type, list[Any]] = {}
         self.readers: dict[str, Callable[[Node, Keep], Any]] = {
+            "api closure": self._api_closure,
             "bound": self._bound,
             "builtin": lambda node, keep: names.harmless[node["name"]],
             "class": lambda node, keep: names.find_class(node["name"]),
@@ -231,6 +232,18 @@ class Decoder:
         ):
             raise Gone(f"the method {name}")
         return getattr(holder, name)
+
+    def _api_closure(self, node: Node, keep: Keep) -> FunctionType:
+        codes, cells, defaults = (
+            api_codes(node["name"]),
+            self.fields(node["cells"]),
+            self.fields(node["defaults"]),
+        )
+        code, namespace = codes[node["place"]] if node["place"] < len(codes) else (None, {})
+        if code is None or set(code.co_freevars) != cells.keys():
+            raise Gone(f"the API's {node['name']}")
+        given = tuple(defaults[name] for name in code.co_varnames[: code.co_argcount] if name in defaults)
+        return FunctionType(code, namespace, None, given, tuple(cells[name] for name in code.co_freevars))
 
     def _closure(self, node: Node, keep: Keep) -> FunctionType:
         code = self.names.find_code(*self.settled(node["code"]))

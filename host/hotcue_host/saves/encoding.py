@@ -17,7 +17,7 @@ from ..state.shapes import Layouts
 from ..swap.classes import builtin_base
 from ..swap.functions import defaults_of, target_of
 from . import kinds
-from .names import Names, unit_name
+from .names import Names, api_codes, unit_name
 
 # Deeper values go to the shared table, so that neither Python nor a JSON parser runs out of stack.
 DEPTH = 24
@@ -224,13 +224,20 @@ class Encoder:
         if name := names.of_function(value):
             return {"$": "function", "name": name}
         if type(value) is FunctionType and (found := names.of_code(value.__code__, value.__globals__)):
-            return {
-                "$": "closure",
-                "code": self.value(found),
-                "cells": self.fields(cells_of(value), "'s {}"),
-                "defaults": self.fields(defaults_of(value), "'s {}"),
-            }
+            return {"$": "closure", "code": self.value(found)} | self._captured(value)
+        if type(value) is FunctionType and (codes := api_codes(value.__code__.co_qualname)):
+            place = next((n for n, (code, _) in enumerate(codes) if code == value.__code__), None)
+            if place is not None:
+                return {
+                    "$": "api closure",
+                    "name": value.__code__.co_qualname,
+                    "place": place,
+                } | self._captured(value)
         return self._unknown(value)
+
+    def _captured(self, function: FunctionType) -> Node:
+        cells, defaults = cells_of(function), defaults_of(function)
+        return {"cells": self.fields(cells, "'s {}"), "defaults": self.fields(defaults, "'s {}")}
 
     def _unknown(self, value: Any) -> Node:
         if node := self.last_resort(value):
@@ -239,7 +246,9 @@ class Encoder:
         if isinstance(value, io.IOBase):
             raise Unsavable("an open file" if not value.closed else "a file")
         if callable(value) and hasattr(value, "__qualname__"):
-            raise Unsavable(f"{value.__qualname__}, which no loaded mod defines at the top level")
+            raise Unsavable(
+                f"{value.__qualname__}, a function that belongs to neither a mod nor the API's class"
+            )
         if self.layouts.is_mod_class(cls):
             raise Unsavable(f"a {cls.__name__}, whose class is not at the top level of its module")
         kind = f"{cls.__module__}.{cls.__qualname__}".removeprefix("builtins.")
@@ -254,7 +263,8 @@ def has_method(holder: Any, name: str, layouts: Layouts) -> bool:
         return owner is not None
     is_ours = isinstance(holder, GameAPI) or cls.__module__.startswith(("hotcue.", "hotcue_host.runtime"))
     is_container = layouts[cls].shape is not None and layouts[cls].shape.fill is not None  # type: ignore[union-attr]
-    return holder is not cls and name[0] != "_" and (is_ours or is_container)
+    is_open = name[0] != "_" or (isinstance(holder, GameAPI) and name[1] != "_" and owner is not GameAPI)
+    return holder is not cls and is_open and (is_ours or is_container)
 
 
 def _converted(converter: kinds.Converter, value: Any) -> Any:

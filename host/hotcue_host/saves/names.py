@@ -11,7 +11,10 @@ from itertools import chain
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from hotcue import GameAPI
+
 from ..code.loader import Loader
+from ..code.source import nested_codes
 from ..code.units import MODULE, Unit, is_definition, members
 from ..scripts.matching import align
 from ..state.fingerprint import fingerprint, plain_name
@@ -55,6 +58,21 @@ def inner_objects(value: Any, layouts: Layouts) -> Iterator[tuple[str, Any]]:
         type(value) is dict and ATOMS.issuperset(map(type, value.values()))
     ):
         yield from ((key, item) for key, (_, item) in members(value, layouts).items())
+
+
+def api_codes(qualified: str) -> list[tuple[CodeType, dict[str, Any]]]:
+    """The lambdas or inner functions of that name in the methods of a game's API, each with its globals."""
+    found, classes = [], [GameAPI]
+    for cls in classes if "<locals>" in qualified else ():
+        classes += cls.__subclasses__()
+        for method in (each for each in vars(cls).values() if type(each) is FunctionType):
+            if qualified.startswith(f"{method.__qualname__}.") and not found:
+                found = [
+                    (code, method.__globals__)
+                    for code in nested_codes(method.__code__)
+                    if code.co_qualname == qualified
+                ]
+    return found
 
 
 class Names:

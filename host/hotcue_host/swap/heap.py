@@ -9,7 +9,7 @@ from enum import Enum
 from functools import cache, cached_property
 from itertools import compress, groupby
 from operator import attrgetter
-from types import CoroutineType, FunctionType, GeneratorType, MethodType
+from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType, MethodType
 from typing import Any
 
 from ..code.spilling import Unresumable
@@ -22,7 +22,7 @@ from .helpers import Gain, declared_fields
 from .merging import Merging
 from .pairing import Coded, Pairing
 
-_CODE_HOLDERS = (FunctionType, MethodType, GeneratorType, CoroutineType)
+_CODE_HOLDERS = (FunctionType, MethodType, GeneratorType, CoroutineType, AsyncGeneratorType)
 
 
 def objects_of(kinds: Collection[type]) -> list[Any]:
@@ -167,6 +167,9 @@ class Heap:
                 functions.forward(self._journal, function, fresh)
             self._rehoming.alias(function, fresh)
         self._rehoming.moved(function)
+
+    def async_generators(self) -> list[Any]:
+        return [each for each in self._by_kind[AsyncGeneratorType] if each.ag_frame]
 
     def outdated_routines(self) -> dict[int, Any]:
         """By id, the coroutines and generators that are part of the way through old code."""

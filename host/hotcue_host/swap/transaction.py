@@ -226,6 +226,8 @@ class Transaction:
     def _strand_the_rest(self) -> None:
         """A coroutine or generator that only the game holds cannot be replaced."""
         rehoming, seen = self._merging.rehoming, self._routines.seen
+        for each in self._heap.async_generators():
+            self._strand(each.ag_code, each.ag_frame.f_lineno, "it is an async generator", each)
         for key in rehoming.outdated.keys() - seen:
             if frame := frame_of(routine := rehoming.outdated[key]):
                 self._strand(frame.f_code, frame.f_lineno, "only the game holds it", routine)
