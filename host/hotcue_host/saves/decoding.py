@@ -234,14 +234,11 @@ class Decoder:
         return getattr(holder, name)
 
     def _api_closure(self, node: Node, keep: Keep) -> FunctionType:
-        codes, cells, defaults = (
-            api_codes(node["name"]),
-            self.fields(node["cells"]),
-            self.fields(node["defaults"]),
-        )
-        code, namespace = codes[node["place"]] if node["place"] < len(codes) else (None, {})
+        (module, name, place), cells = node["code"], self.fields(node["cells"])
+        codes, defaults = api_codes(module, name), self.fields(node["defaults"])
+        code, namespace = codes[place] if place < len(codes) else (None, {})
         if code is None or set(code.co_freevars) != cells.keys():
-            raise Gone(f"the API's {node['name']}")
+            raise Gone(f"the API's {name}")
         given = tuple(defaults[name] for name in code.co_varnames[: code.co_argcount] if name in defaults)
         return FunctionType(code, namespace, None, given, tuple(cells[name] for name in code.co_freevars))
 

@@ -225,14 +225,14 @@ class Encoder:
             return {"$": "function", "name": name}
         if type(value) is FunctionType and (found := names.of_code(value.__code__, value.__globals__)):
             return {"$": "closure", "code": self.value(found)} | self._captured(value)
-        if type(value) is FunctionType and (codes := api_codes(value.__code__.co_qualname)):
-            place = next((n for n, (code, _) in enumerate(codes) if code == value.__code__), None)
-            if place is not None:
-                return {
-                    "$": "api closure",
-                    "name": value.__code__.co_qualname,
-                    "place": place,
-                } | self._captured(value)
+        if type(value) is FunctionType:
+            own, qualified = value.__code__, value.__code__.co_qualname
+            for place, (code, _) in enumerate(api_codes(value.__module__, qualified)):
+                if code == own or (code.co_name != "<lambda>" and code.co_firstlineno == own.co_firstlineno):
+                    return {
+                        "$": "api closure",
+                        "code": [value.__module__, qualified, place],
+                    } | self._captured(value)
         return self._unknown(value)
 
     def _captured(self, function: FunctionType) -> Node:
@@ -246,9 +246,7 @@ class Encoder:
         if isinstance(value, io.IOBase):
             raise Unsavable("an open file" if not value.closed else "a file")
         if callable(value) and hasattr(value, "__qualname__"):
-            raise Unsavable(
-                f"{value.__qualname__}, a function that belongs to neither a mod nor the API's class"
-            )
+            raise Unsavable(f"{value.__qualname__}, a function of neither a mod nor the API's class")
         if self.layouts.is_mod_class(cls):
             raise Unsavable(f"a {cls.__name__}, whose class is not at the top level of its module")
         kind = f"{cls.__module__}.{cls.__qualname__}".removeprefix("builtins.")

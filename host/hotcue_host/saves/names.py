@@ -60,19 +60,17 @@ def inner_objects(value: Any, layouts: Layouts) -> Iterator[tuple[str, Any]]:
         yield from ((key, item) for key, (_, item) in members(value, layouts).items())
 
 
-def api_codes(qualified: str) -> list[tuple[CodeType, dict[str, Any]]]:
+def api_codes(module: str, qualified: str) -> list[tuple[CodeType, dict[str, Any]]]:
     """The lambdas or inner functions of that name in the methods of a game's API, each with its globals."""
-    found, classes = [], [GameAPI]
-    for cls in classes if "<locals>" in qualified else ():
+    methods, classes = [], [GameAPI]
+    for cls in classes:
         classes += cls.__subclasses__()
-        for method in (each for each in vars(cls).values() if type(each) is FunctionType):
-            if qualified.startswith(f"{method.__qualname__}.") and not found:
-                found = [
-                    (code, method.__globals__)
-                    for code in nested_codes(method.__code__)
-                    if code.co_qualname == qualified
-                ]
-    return found
+        methods += [each for each in vars(cls).values() if type(each) is FunctionType]
+    holders = [each for each in methods if qualified.startswith(f"{each.__qualname__}.")]
+    for method in sorted(holders, key=lambda method: method.__module__ == module)[-1:]:
+        codes = nested_codes(method.__code__)
+        return [(code, method.__globals__) for code in codes if code.co_qualname == qualified]
+    return []
 
 
 class Names:

@@ -222,7 +222,8 @@ class RoutineReader:
             self._plans[key, "held"] = lines
             try:
                 if name.startswith("api:"):
-                    method = next(filter(None, (api_method(api, name[4:]) for api in values.values())), None)
+                    held = [*values.values(), *gc.get_referents(*cells.values())]
+                    method = next(filter(None, (api_method(api, name[4:]) for api in held)), None)
                     if method is None:
                         raise Gone(f"the API's {name[4:]}")
                     code, namespace = self._game.take_in(method), method.__globals__
