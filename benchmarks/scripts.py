@@ -181,6 +181,7 @@ def _race(
     return side_by_side(
         {name: lambda play=play: [play() for _ in range(frames)] for name, play in plays.items()},
         wakes * frames,
+        rounds=40,
         checksums={
             name: lambda cast=cast: hash(tuple(each.wakes for each in cast)) for name, cast in casts.items()
         },

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
+
 from ._typing import Generic, TypeVar
 from .easing import linear
 
@@ -57,20 +59,26 @@ NEXT_FRAME = Ellipsis
 _NEXT_FRAME = Yield([NEXT_FRAME])
 # Only a memo: a wait has no state, and making one costs more than waking a script does.
 _sleeps: dict[float, Yield] = {}
+_last_sleep = 0.0, _NEXT_FRAME
 
 
-def next_frame() -> Awaitable[None]:
-    """Wait until the next frame."""
-    return _NEXT_FRAME
+if TYPE_CHECKING:
+
+    def next_frame() -> Awaitable[None]:
+        """Wait until the next frame."""
+
+else:
+    # A builtin that returns a constant, since a call of a Python function is an eighth of a wake.
+    next_frame = ContextVar("next_frame", default=_NEXT_FRAME).get
 
 
 def wait(seconds: float) -> Awaitable[None]:
     """Wait for `seconds` of game time. Waits in a row add up exactly, whatever the frame rate."""
-    try:
-        return _sleeps[seconds]
-    except KeyError:
-        pass
-    return _sleep(seconds)
+    global _last_sleep
+    last, request = _last_sleep
+    if seconds is not last:  # A crowd waits at one line, and hashing a float is slow.
+        _last_sleep = seconds, (request := _sleeps.get(seconds) or _sleep(seconds))
+    return request
 
 
 def _sleep(seconds: float) -> Yield:

@@ -248,8 +248,7 @@ class Host:
                 runtime.sweep()
                 runtime.roster.admit()
                 if runtime.events.is_busy() or scheduler.queues.is_busy():
-                    waiting = scheduler.waiting_now(owner)
-                    scheduler.wake(dt, waiting, runtime.events.deliver(), owner)
+                    scheduler.wake(dt, runtime.events.deliver, owner)
                     runtime.meter.charge(None)
                 for route in self.routes:
                     route.before_run()

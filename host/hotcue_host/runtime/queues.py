@@ -25,6 +25,10 @@ def _gone(nothing: None) -> Any:
     return NEXT_FRAME
 
 
+def _fence(nothing: None) -> Any:
+    return Lane
+
+
 class Lane:
     """One behavior's scripts that wake each frame, with a bare list of the calls that wake them.
 
@@ -37,6 +41,18 @@ class Lane:
         self.wakes: list[Callable[[None], Any]] = []
         self.holes = 0
 
+    def fence(self) -> int:
+        """Mark the present end, at which a pass then stops with no need to count."""
+        self.wakes.append(_fence)
+        self.scripts.append(None)
+        return len(self.wakes)
+
+    def unfence(self, stop: int) -> None:
+        if stop == len(self.wakes):
+            del self.wakes[-1], self.scripts[-1]
+        else:
+            self.wakes[stop - 1], self.holes = _gone, self.holes + 1
+
 
 class Queues:
     def __init__(self) -> None:
@@ -46,6 +62,8 @@ class Queues:
         self.lanes: dict[Behavior, Lane] = {}
         self.buckets: dict[int, dict[Script, None]] = {}
         self._slices: list[int] = []
+        # For a bucket whose scripts all wake at one time, which then need no sorting: that time.
+        self._only_due: dict[int, float | None] = {}
         # By the event's name, or by the script whose end they await.
         self.waiting: dict[str | Script, dict[Script, None]] = {}
 
@@ -62,12 +80,15 @@ class Queues:
         elif isinstance(request, WaitFor | Script):
             self.waiting.setdefault(_key(request), {})[script] = None
         if is_timed(script):
-            self.bucket(int(script.due * SLICES_A_SECOND))[script] = None
+            self.bucket(script.due)[script] = None
 
-    def bucket(self, number: int) -> dict[Script, None]:
+    def bucket(self, due: float) -> dict[Script, None]:
+        number = int(due * SLICES_A_SECOND)
         if number not in self.buckets:
-            self.buckets[number] = {}
+            self.buckets[number], self._only_due[number] = {}, due
             heappush(self._slices, number)
+        elif self._only_due[number] != due:
+            self._only_due[number] = None
         return self.buckets[number]
 
     def remove(self, script: Script) -> None:
@@ -104,11 +125,13 @@ class Queues:
         current = int(now * SLICES_A_SECOND)
         due: list[Script] = []
         while self._slices and self._slices[0] <= current:
-            due += self.buckets.pop(heappop(self._slices))
-        due.sort(key=_by_due)
+            number = heappop(self._slices)
+            bucket = self.buckets.pop(number)
+            due += bucket if self._only_due.pop(number) is not None else sorted(bucket, key=_by_due)
         if due and due[-1].due > now:
             cut = bisect(due, now, key=_by_due)
-            self.bucket(current).update(dict.fromkeys(due[cut:]))
+            self.bucket(due[cut].due)
+            self.bucket(due[-1].due).update(dict.fromkeys(due[cut:]))
             del due[cut:]
         return due
 

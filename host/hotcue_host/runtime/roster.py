@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from .behavior import Behavior, CallList, idle
@@ -60,7 +61,9 @@ class Roster:
         if not self.arriving:
             return
         arriving, self.arriving = self.arriving, []
-        for handle in arriving:
+        # By behavior, with the old ones kept meanwhile, so that each list's bound methods lie together.
+        _outgoing = [handle.on_event for handle in arriving]
+        for handle in sorted(arriving, key=attrgetter("behavior.name")):
             if handle.ended or not handle.layers:
                 continue
             behavior, runner = handle.behavior, handle.layers[-1].having("run")

@@ -9,7 +9,7 @@ from functools import partial
 from types import CoroutineType, GeneratorType
 from typing import TYPE_CHECKING, Any
 
-from hotcue import Cancelled, Event
+from hotcue import Cancelled
 from hotcue._waits import NEXT_FRAME, Action, Branches, Mark, Request, Tween, WaitFor, Yield
 
 from ..errors import HotcueError
@@ -18,7 +18,7 @@ from .faults import ASYNCIO_ADVICE, name_of
 from .queues import Queues, is_timed
 from .script import DOOMED, JOINED, READY, RUNNING, SLEEP, Joining, OneWait, Script, Timer
 from .skipping import Skip
-from .waking import Waiting, Waking, scripts_of
+from .waking import Deliver, Waking, scripts_of
 
 if TYPE_CHECKING:
     from .handle import Handle, Ref
@@ -117,21 +117,11 @@ class Scheduler:
         owner._lead += dt
         self.shift([script for script in scripts_of(owner) if script.handle.frozen_at is None], -dt)
 
-    def waiting_now(self, owner: Ref | None = None) -> Waiting:
-        """Taken as a frame begins, so that no wait which begins within a frame ends in it."""
-        self._starts = 0
-        return self.waking.waiting_now(owner)
-
-    def wake(
-        self,
-        dt: float,
-        waiting: Waiting,
-        events: Iterable[tuple[Ref | None, Event]],
-        owner: Ref | None = None,
-    ) -> None:
-        self.dt = dt
+    def wake(self, dt: float, deliver: Deliver, owner: Ref | None) -> None:
+        """Deliver the frame's events, and then wake the scripts whose waits are over."""
+        self.dt, self._starts = dt, 0
         self.passes += 1
-        self.waking.wake(waiting, events, owner)
+        self.waking.wake(deliver, owner)
         self.bury()
 
     def _poll(self, script: Script, nothing: None) -> Any:

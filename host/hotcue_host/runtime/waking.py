@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from heapq import heappop, heappush
 from itertools import count, islice
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 MOST_ROUNDS = 1000
 # The scripts that are ready, and the stretches of lanes that are to be woken.
 Waiting = tuple[list[Script], list[tuple[Lane, int, int]]]
+Deliver = Callable[[], Iterable[tuple[Any, Event]]]
 
 
 class Waking:
@@ -36,19 +37,22 @@ class Waking:
         self._serials = count()
         self._lane: tuple[Lane, Iterator[Any]] | None = None
 
-    def waiting_now(self, owner: Ref | None = None) -> Waiting:
+    def _waiting_now(self, owner: Ref | None) -> Waiting:
+        """Taken as a frame begins, so that no wait which begins within a frame ends in it."""
         queues = self._scheduler.queues
         queues.tidy()
         if owner is None:
             lanes = map(queues.lanes.get, self._scheduler.runtime.ordered) if queues.lanes else ()
-            return list(queues.ready), [(lane, 0, len(lane.wakes)) for lane in lanes if lane]
+            return list(queues.ready), [(lane, 0, lane.fence()) for lane in lanes if lane]
         own, places = scripts_of(owner), queues.each_frame
         stretches = [(queues.lanes[s.handle.behavior], places[s], places[s] + 1) for s in own if s in places]
         return [script for script in own if script in queues.ready], stretches
 
-    def wake(self, waiting: Waiting, events: Iterable[tuple[Ref | None, Event]], owner: Ref | None) -> None:
-        queues, self._late = self._scheduler.queues, []
+    def wake(self, deliver: Deliver, owner: Ref | None) -> None:
+        queues, waiting = self._scheduler.queues, self._waiting_now(owner)
         try:
+            events = deliver()
+            self._late = []
             self._wake_ready(waiting[0])
             for ref, event in events if queues.waiting else ():
                 if self._late:  # One that an event has set free may be about to wait for the next.
@@ -57,7 +61,7 @@ class Waking:
                     self._wake_by(event, ref)
             self._wake_sleepers(self._due(owner))
             for stretch in waiting[1]:
-                self._wake_lane(*stretch)
+                self._wake_lane(*stretch, is_fenced=owner is None)
             for _ in range(MOST_ROUNDS):
                 self._catch_up(NEVER)
                 ready = [s for s in queues.ready if s.request is READY and owner in (None, s.handle.ref)]
@@ -66,9 +70,11 @@ class Waking:
                 self._wake_ready(ready)
         finally:
             self._late = self._lane = None
+            for lane, _, stop in waiting[1] if owner is None else ():
+                lane.unfence(stop)
             self._caught_up.clear()
             # A dict that has been emptied is as large, and as slow to go through, as it was when full.
-            queues.ready = dict(queues.ready.items())
+            queues.ready = dict(queues.ready.items()) if queues.ready else {}
 
     def note_late(self, script: Script) -> None:
         """`script` has begun a wait that may be over already."""
@@ -142,18 +148,18 @@ class Waking:
                     continue
                 if type(request) is float and now < due + request < NEVER:
                     last_due, last_request, end = due, request, due + request
-                    bucket = self._scheduler.queues.bucket(int(end * SLICES_A_SECOND))
+                    bucket = self._scheduler.queues.bucket(end)
                     script.request, script.due, bucket[script] = SLEEP, end, None
                     continue
             self._scheduler.follow(script, request, due)
         self._catch_up(NEVER)
 
-    def _wake_lane(self, lane: Lane, start: int, stop: int) -> None:
+    def _wake_lane(self, lane: Lane, start: int, stop: int, is_fenced: bool) -> None:
         self._meter.charge(lane.behavior)
         wakes: Any = iter(lane.wakes)
         wakes.__setstate__(start)
         self._lane, again = (lane, wakes), NEXT_FRAME
-        for wake in islice(wakes, stop - start):
+        for wake in wakes if is_fenced else islice(wakes, stop - start):
             try:
                 if (request := wake(None)) is again:
                     continue
@@ -162,6 +168,8 @@ class Waking:
                     raise
                 self._scheduler.ended(self._taken_from_lane(), end, self._scheduler.now)
             else:
+                if request is Lane:
+                    return
                 self._scheduler.follow(self._taken_from_lane(), request, self._scheduler.now)
 
     def in_lane(self) -> Script | None:

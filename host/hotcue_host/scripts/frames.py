@@ -137,7 +137,7 @@ class Sites:
             return _checked(start, start.source.variants[id(frame.f_code)][2])
         if step is None or step.kind == "Try":
             raise Unresumable("it failed between statements")
-        items = getattr(step.node, "items", ())
+        items = getattr(step.node, "items", [])
         if frame.f_locals.get(step.local("count")) is not None or (
             items[1:] and not covers(items[0].context_expr, spot)
         ):
