@@ -84,7 +84,7 @@ def wait(seconds: float) -> Awaitable[None]:
 def _sleep(seconds: float) -> Yield:
     if not (seconds > 0.0 or seconds <= 0.0):
         raise ValueError(f"cannot wait for {seconds} seconds")
-    if len(_sleeps) >= 1000:
+    if len(_sleeps) >= 250:
         _sleeps.clear()
     return _sleeps.setdefault(seconds, Yield([float(seconds)]) if seconds > 0.0 else _NEXT_FRAME)
 

@@ -4,6 +4,17 @@ import weakref
 from benchmarks.swaps import LOADED, write_version
 
 
+def test_a_removed_mod_is_collected(rig):
+    rig.start("class Guard:\n    def Run(self): «1|2»", frames=70)
+    cls = weakref.ref(type(rig.swap()))
+    rig.play(70), rig.host.detach(1)
+    del rig.handle
+    (rig.folder / "guard.py").unlink()
+    rig.host.reload(), rig.play(70)
+    gc.collect()
+    assert cls() is None
+
+
 def test_old_generations_are_collected(rig):
     """`python -m benchmarks.swaps` does the same 2,000 times, and weighs the process."""
     rig.write(LOADED)

@@ -58,7 +58,7 @@ class Meter:
         self._frames = self._earlier_frames = 0
         self._spent: dict[Behavior, float] = {}
         self._earlier: dict[Behavior, float] = {}
-        self._past: Counter[Behavior] = Counter()
+        self._past: Counter[str] = Counter()  # By name, so as not to keep a removed mod alive.
 
     def charge(self, behavior: Behavior | None) -> Behavior | None:
         now = perf_counter()
@@ -71,11 +71,13 @@ class Meter:
         self.charge(None)
         self._frames += 1
         if self._frames == _WINDOW:
-            self._past.update(self._earlier)
+            self._past.update({behavior.name: spent for behavior, spent in self._earlier.items()})
             self._earlier, self._earlier_frames, self._spent, self._frames = self._spent, self._frames, {}, 0
 
     def milliseconds(self, behavior: Behavior, total: bool) -> float:
         spent = self._spent.get(behavior, 0.0) + self._earlier.get(behavior, 0.0)
         return 1000 * (
-            spent + self._past[behavior] if total else spent / max(1, self._frames + self._earlier_frames)
+            spent + self._past[behavior.name]
+            if total
+            else spent / max(1, self._frames + self._earlier_frames)
         )

@@ -284,6 +284,8 @@ class Library:
             self._fail([behavior], Load(), error, **about, outcome=outcome)
         elif not behavior.handles:
             del self.behaviors[behavior.name]
+            self._setbacks.pop(behavior, None)
+            self._probation.forget(behavior)
             self._sort()
 
     def _unload_unused(self) -> None:
@@ -295,6 +297,8 @@ class Library:
             used = self.loader.in_use(b for behavior in self.behaviors.values() for b in behavior.blueprints)
             for package in gone:
                 if package not in used and not self._probation.needs(package):
+                    for cls in (cls for unit in package.units.values() for cls in unit.classes.values()):
+                        self._lineage.pop(cls, None)
                     self.loader.unload(package)
 
     def _transaction(self, packages: set[Package], plans: dict[Behavior, list[Offer]]) -> Transaction:

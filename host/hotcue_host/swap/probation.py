@@ -60,6 +60,9 @@ class Probation:
         inputs, blamed = swap.load.inputs, blamed or list(swap.packages)
         self._trials.append(Trial(swap.packages, plans, sources, inputs, blamed, swap.changed, ends, parked))
 
+    def forget(self, behavior: Behavior) -> None:
+        self._trials = [trial for trial in self._trials if behavior not in trial.plans]
+
     def needs(self, package: Package) -> bool:
         return any(
             offer[1] is package for t in self._trials for offers in t.plans.values() for offer in offers
