@@ -66,6 +66,10 @@ class Rig:
         return self.handle.instance
 
     @property
+    def told(self):
+        return "\n".join([*map(str, self.host.swaps), *self.faults])
+
+    @property
     def faults(self):
         return [str(fault) for fault in self.host.faults]
 

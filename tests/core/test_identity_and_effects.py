@@ -3,10 +3,6 @@
 import gc
 
 
-def told(rig):
-    return "\n".join(map(str, rig.host.swaps)) + "\n".join(rig.faults)
-
-
 def project(root, name, text):
     d = root / name
     d.mkdir(parents=True, exist_ok=True)
@@ -225,7 +221,7 @@ def test_new_field_in_if_with_side_effect(rig):
     rig.edit()
     rig.play(2)
     assert rig.said.count("spawn") == 1
-    assert getattr(g, "boss", None), told(rig)
+    assert getattr(g, "boss", None), rig.told
 
 
 def test_initialize_early_return(rig):
@@ -244,7 +240,7 @@ def test_explicit_base_initialize(rig):
     assert hasattr(g, "rage") or rig.host.swaps[0].notes
 
 
-def test_initialize_uses_edited_constant_told(rig):
+def test_initialize_uses_edited_constant_rig.told:
     g = rig.start(
         "RATE = «1|5»\nclass Guard:\n    def Initialize(self, api):\n        api.after(RATE, api.say, 't', repeat=True)\n        self.reach = api.owner * RATE"
     ).instance

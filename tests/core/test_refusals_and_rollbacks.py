@@ -1,10 +1,5 @@
 """Going back leaves the game as it was."""
 
-
-def told(rig):
-    return "\n".join(map(str, rig.host.swaps)) + "\n".join(rig.faults)
-
-
 K = "class Cell:\n    x = 0\n    def __hash__(self): return «self.x|%s»\n    def __eq__(self, o): return self.x == o.x\ndef cell(x):\n    c = Cell(); c.x = x; return c\nclass Guard:\n    s = None\n    def Run(self): self.s = self.s or {cell(i): 1 for i in range(9)}; self.api.say((len(self.s), sum(cell(i) in self.s for i in range(9))))\n"
 
 
@@ -64,7 +59,7 @@ def test_rollback_with_new_field_of_new_class(rig):
     )
     rig.edit()
     rig.play(2)
-    assert rig.play() == ["run"] and len(rig.faults) == 1, told(rig)
+    assert rig.play() == ["run"] and len(rig.faults) == 1, rig.told
 
 
 def test_rollback_with_new_enum_member(rig):
@@ -84,7 +79,7 @@ def test_rollback_with_new_enum_member(rig):
     )
     rig.edit()
     rig.play(3)
-    assert rig.play() == ["run"], told(rig)
+    assert rig.play() == ["run"], rig.told
 
 
 def test_rollback_new_timer_stops(rig):
@@ -98,7 +93,7 @@ def test_rollback_new_timer_stops(rig):
     """)
     rig.edit()
     rig.play(5)
-    assert rig.handle.state == "running" and len(rig.faults) == 1, told(rig)
+    assert rig.handle.state == "running" and len(rig.faults) == 1, rig.told
 
 
 def test_rollback_wrong_new_value_then_fixed(rig):
@@ -116,7 +111,7 @@ def test_rollback_wrong_new_value_then_fixed(rig):
     rig.play(2)
     rig.edit()
     rig.play()
-    assert rig.play() == [1], told(rig)
+    assert rig.play() == [1], rig.told
 
 
 def test_late_rollback_keeps_new_field_progress(rig):

@@ -8,10 +8,6 @@ from hotcue import GameAPI
 from hotcue_host import Host, HotcueError
 
 
-def told(rig):
-    return "\n".join(map(str, rig.host.swaps)) + "\n".join(rig.faults)
-
-
 def fresh(rig, data, edit=False, **k):
     if edit:
         rig.version += 1
@@ -100,7 +96,7 @@ def test_load_while_mod_is_broken(rig):
     rig._save("guard.py")
     rig.open().restore(data)
     rig.edit()
-    assert rig.play() == [3], told(rig)
+    assert rig.play() == [3], rig.told
 
 
 def test_missing_mod_returns_live(rig):
