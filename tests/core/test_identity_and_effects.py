@@ -240,7 +240,7 @@ def test_explicit_base_initialize(rig):
     assert hasattr(g, "rage") or rig.host.swaps[0].notes
 
 
-def test_initialize_uses_edited_constant_rig.told:
+def test_initialize_uses_edited_constant_told(rig):
     g = rig.start(
         "RATE = «1|5»\nclass Guard:\n    def Initialize(self, api):\n        api.after(RATE, api.say, 't', repeat=True)\n        self.reach = api.owner * RATE"
     ).instance
