@@ -2,6 +2,7 @@
 
 import gc
 from textwrap import indent
+from types import CoroutineType
 
 import pytest
 
@@ -308,13 +309,8 @@ def test_many_swaps_in_one_wait_leave_nothing_behind(rig, scene):
         rig.swap()
         rig.play()
     gc.collect()
-    assert (
-        sum(
-            getattr(each, "__qualname__", "") == "Guard.Run" and hasattr(each, "send")
-            for each in gc.get_objects()
-        )
-        <= 2
-    )
+    codes = [each.cr_code for each in gc.get_objects() if type(each) is CoroutineType]
+    assert 1 <= sum(code.co_filename.startswith(str(rig.folder)) for code in codes) <= 2
     assert rig.play(9) == ["fade over", 5]
 
 
