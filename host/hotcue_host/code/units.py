@@ -7,7 +7,7 @@ import dis
 import gc
 import marshal
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
@@ -181,6 +181,12 @@ def _wraps_a_def(function: types.FunctionType) -> bool:
 
 def cells_of(function: types.FunctionType) -> dict[str, types.CellType]:
     return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+
+def cells_among(values: Iterable[Any]) -> dict[str, types.CellType]:
+    """The variables that the closures among `values` share."""
+    functions = (each for each in values if type(each) is types.FunctionType)
+    return {name: cell for each in functions for name, cell in cells_of(each).items()}
 
 
 def members(value: Any, layouts: Layouts) -> dict[str, tuple[Any, Any]]:

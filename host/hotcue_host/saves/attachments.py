@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from types import CellType, FunctionType
+from types import CellType
 from typing import Any
 
 from hotcue import GameAPI
 
 from ..code.blueprint import Blueprint
-from ..code.units import cells_of
+from ..code.units import cells_among
 from ..errors import HotcueError
 from ..runtime.behavior import Behavior, idle
 from ..runtime.handle import GONE, NEW, Handle, Layer, Past, Ref
@@ -240,8 +240,7 @@ class Attachments:
         with self._library.declarations.leaving_no_trace(layer.blueprint):
             layer.create()
         instance = keep(layer.instance)
-        methods = [each for each in vars(type(instance)).values() if type(each) is FunctionType]
-        cells = {name: cell for each in methods for name, cell in cells_of(each).items()}
+        cells = cells_among(vars(type(instance)).values())
         for name, cell in decoder.fields(node["cells"]).items():
             if name in cells:
                 cells[name].cell_contents = _checked(cell, CellType).cell_contents

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from types import FunctionType
 from typing import Any
 
 from hotcue import GameAPI
 
 from ..code.blueprint import Blueprint
-from ..code.units import cells_of
+from ..code.units import cells_among
 from ..errors import HotcueError
 from ..runtime.behavior import Behavior
 from ..runtime.faults import name_of
@@ -223,10 +222,8 @@ class Writing:
         if isinstance(value, GameAPI) and hasattr(value, "_hotcue"):
             return {"$": "api", "of": _key(value._hotcue)}
         if layer := self._local.get(id(value)):
-            methods = [each for each in vars(type(value)).values() if type(each) is FunctionType]
-            cells = {
-                name: cell for each in methods for name, cell in cells_of(each).items() if name != "__class__"
-            }
+            cells = cells_among(vars(type(value)).values())
+            cells.pop("__class__", None)
             node = self._inner_of(layer) | {"cells": self._encoder.fields(cells, "'s {}")}
             return node | {"fields": self._encoder.fields(self._layouts[type(value)].fields(value))}
         return self._by_key(value) if self._key and type(value) in self._owner_classes else None

@@ -9,7 +9,7 @@ from sys import getrefcount
 from types import FunctionType, MappingProxyType
 from typing import Any
 
-from ..code.units import Default, cells_of
+from ..code.units import Default, cells_among, cells_of
 from ..runtime.handle import STARTED, Layer, Past
 from ..runtime.script import Script
 from ..state.image import class_fields
@@ -168,7 +168,7 @@ class Upgrade:
             held, new = held | class_fields(type(live)), new | class_fields(type(fresh))
             self._patch_local_class(type(live), type(fresh))
             rehoming.moved(type(live))
-        cells = {n: c for f in held.values() if type(f) is FunctionType for n, c in cells_of(f).items()}
+        cells = cells_among(held.values())
         for name, value in new.items():
             if type(value) is FunctionType and value.__closure__ and "<locals>" in value.__qualname__:
                 closure = tuple(cells.get(name, cell) for name, cell in cells_of(value).items())

@@ -67,10 +67,12 @@ class Journal:
             raise HotcueError("keys of a live set or dict would become equal, and their entries be lost")
 
     def undo(self) -> None:
-        for steps in (self.undos, self._refills):
-            for function, *arguments in steps[::-1] if steps is self.undos else steps:
-                function(*arguments)
-            steps.clear()
+        for function, *arguments in reversed(self.undos):
+            function(*arguments)
+        for fill, container, before in self._refills:
+            fill(container, before)
+        self.undos.clear()
+        self._refills.clear()
 
 
 def _put_key(table: dict[Any, Any], key: Any, value: object) -> None:

@@ -25,6 +25,7 @@ from ..code.syntax import (
     parameters,
     spell,
 )
+from ..code.units import cells_of
 from ..errors import HotcueError
 
 
@@ -230,7 +231,7 @@ def runner(statement: Statement, earlier: list[Statement], known: Collection[str
         name: each.value if isinstance(each, ast.Constant) else inspect.Parameter.empty
         for name, each in scope.passed.items()
     }
-    cells = zip(scope.function.__code__.co_freevars, scope.function.__closure__ or (), strict=True)
+    cells = cells_of(scope.function).items()
     given |= {name: cell.cell_contents for name, cell in cells if name in wanted and name != "__class__"}
     for name in sorted(wanted - {scope.this, scope.api, "__class__"}):
         if given.get(name, inspect.Parameter.empty) is inspect.Parameter.empty:
