@@ -222,6 +222,34 @@ def test_a_broken_override_leaves_the_one_beneath_running(make, start):
     assert answer(host) == ("mine", 2)
 
 
+def test_a_broken_edit_of_an_override_that_was_taken_back_is_one_fault(make, start):
+    make.installed("guard", text=guard("'installed'"))
+    host = start("guard")
+    for count, text in enumerate([guard("1 / 0"), guard("(")], 1):
+        make.file("guard.py", text)
+        for _ in range(3):
+            answer(host)
+        assert (answer(host)[0], len(host.faults)) == ("installed", count)
+    make.file("guard.py", guard("'mine'"))
+    assert answer(host)[0] == "mine"
+
+
+def test_a_broken_override_of_many_behaviors_is_one_fault(make, start):
+    for name in "abc":
+        make.installed(name, text=guard("'installed'"))
+    host = start(*"abc")
+    points = "[hotcue.quest]\na = pack\nb = pack\nc = pack\n"
+    make.archive("pack.whl", make.wheel_files("pack", points=points, text="1 / 0"))
+    assert ([answer(host, name)[0] for name in "abc"], len(host.faults)) == (["installed"] * 3, 1)
+
+
+def test_the_methods_that_an_override_lacks_are_no_faults(make, start):
+    make.installed("guard", text=guard("'installed'"))
+    host = start("guard")
+    make.file("guard.py", "class Mute: pass\ndef CreateInstance(): return Mute()")
+    assert (answer(host), faults(host)) == (None, "")
+
+
 def test_a_first_use_in_the_middle_of_an_upgrade_waits_for_its_end(make, start):
     old = make.installed("guard", text=guard("'old'"))
     host = start()

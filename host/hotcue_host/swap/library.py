@@ -155,8 +155,8 @@ class Library:
         """The same error from the same files is reported once."""
         cause = self.runtime.faults.describe(self.runtime.contained(error)).cause
         message = f"{cause}{hash(frozenset(load.inputs.items()))}"
-        is_new = any(key not in self._setbacks or self._setbacks[key].message != message for key in keys)
-        if is_new and not isinstance(error, BeingInstalled):
+        told = (each.message for key, each in self._setbacks.items() if key in keys or each.inputs)
+        if keys and message not in told and not isinstance(error, BeingInstalled):
             self.runtime.faults.add(error, **about)
         for key in keys:
             self._setbacks[key] = _Setback(load.inputs, message, may_pass or isinstance(error, ImportError))
@@ -254,18 +254,20 @@ class Library:
 
     def _follow_providers(self) -> None:
         for behavior in list(self.runtime.ordered):
-            offers, running = self._offers(behavior.name), behavior.blueprints
+            offers = self._offers(behavior.name)
             self._switch(behavior, None if offers else self.catalog.why_off(behavior.name))
-            if running and not offers:
+            if behavior.blueprints and not offers:
                 self._keep_unprovided(behavior)
                 continue
-            wanted = self._load(behavior.name)
-            if wanted and wanted != running and not self._is_set_back((behavior, *offers)):
-                plans = {behavior: [blueprint.offer for blueprint in wanted]}
-                transaction = self._transaction(set(), plans)
-                for source in (source for each in wanted if each not in running for source in each.sources):
+            wanted, key = self._load(behavior.name), (behavior, *offers)
+            arriving = [each for each in wanted if each not in behavior.blueprints]
+            # While its edit does not load, a package still has the code that was turned down.
+            is_same = key in self._setbacks and any(each.package in self._setbacks for each in arriving)
+            if wanted and wanted != behavior.blueprints and not (is_same or self._is_set_back(key)):
+                transaction = self._transaction(set(), {behavior: [each.offer for each in wanted]})
+                for source in (source for each in arriving for source in each.sources):
                     transaction.load.inputs |= source.inputs
-                self._swap(transaction, [(behavior, *offers)])
+                self._swap(transaction, [key])
         self._unload_unused()
 
     def _switch(self, behavior: Behavior, off: str | None) -> None:
@@ -317,7 +319,7 @@ class Library:
             )
             return False
         report = transaction.report
-        for key in () if report.rolled_back else (*transaction.packages, *transaction.plans):
+        for key in () if report.rolled_back else (*transaction.packages, *transaction.plans, *blamed):
             self._setbacks.pop(key, None)
         for key, setback in self._setbacks.items():
             if not isinstance(key, Package | tuple):  # What failed to load may have needed just this.
