@@ -156,6 +156,14 @@ def test_many_branches(rig, scene):
     assert rig.said == list(range(1, 2001))
 
 
+@pytest.mark.parametrize("watch", [False, True])
+@pytest.mark.parametrize("run", ["await self.later()", "await together(self.later(), wait(1))"])
+def test_a_scene_that_meets_a_fault_has_not_reached_its_end(rig, scene, run, watch):
+    (script,) = scene(run, "async def later(self): await wait(5); sya('a')", watch=watch).scripts
+    assert not rig.host.skip(1)
+    assert not script.skip()
+
+
 def test_a_typo_met_while_skipping_holds_the_scene_with_its_timers(rig, scene, timeline):
     scene("api.after(7, say, 'timer'); await wait(5)\n«sya|say»('a')", watch=True)
     assert not rig.host.skip(1)

@@ -61,6 +61,8 @@ class Skip:
             end, scheduler.now, scheduler.skipping = scheduler.now, self._began, self._outer
             if end > self._began:
                 self._come_back(end)
+        if any(script.handle.parked for script in self._targets):
+            return False
         return self._arrived if self._to else all(script.done for script in self._targets)
 
     def stops_at(self, mark: str) -> bool:
