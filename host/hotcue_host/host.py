@@ -178,6 +178,10 @@ class Host:
             found = () if ref is None else ref._handles
         return [handle for handle in found if not handle.ended]
 
+    def owners(self) -> list[Any]:
+        """Each owner that has behaviors. It is much quicker than going through `handles()`."""
+        return [ref._owner for ref in self.runtime.owners.held()]
+
     def _chosen(self, handle_or_owner: object) -> list[Handle]:
         return [handle_or_owner] if isinstance(handle_or_owner, Handle) else self.handles(handle_or_owner)
 
@@ -254,7 +258,7 @@ class Host:
                     route.before_run()
                 self._observe("hotcue_before_run")
                 runtime.roster.run(dt, owner)
-                runtime.meter.end_frame()
+                runtime.meter.end_frame(runtime.ordered)
                 runtime.finish_detaches()
                 for route in self.routes:
                     route.after_run(dt if owner is None else 0.0)

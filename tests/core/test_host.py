@@ -88,6 +88,26 @@ def test_a_filter_keeps_other_events_away(rig):
         rig.swap()
 
 
+def test_a_run_of_like_sends_heeds_each_owner_as_it_is_then(rig):
+    rig.write("""
+        from hotcue import listens
+        class Guard:
+            @listens("hit")
+            def OnEvent(self, event):
+                self.api.say((self.api.owner, 6 // event.damage))
+    """)
+    host = rig.open()
+    handles = [host.attach(owner, "guard") for owner in range(6)]
+    rig.play()
+    handles[1].suspend()
+    host.attach(2, "guard")
+    for owner in range(6):
+        host.send(owner, "hit", damage=0 if owner == 4 else 2)
+        host.send(owner, "miss" if owner == 5 else "hit", damage=6)
+    assert rig.play() == [(0, 3), (0, 1), (2, 3), (2, 3), (2, 1), (2, 1), (3, 3), (3, 1), (5, 3)]
+    assert [handle.state for handle in handles[3:]] == ["running", "parked", "running"]
+
+
 def test_an_event_that_is_kept_stays_as_it_was(rig):
     rig.start("class Guard:\n    def OnEvent(self, event): event.n % 2 and self.api.say(event)")
     for n in range(5):

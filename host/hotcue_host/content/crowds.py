@@ -139,9 +139,10 @@ class Crowds:
                 members += [item for item in keep if isinstance(item, Entity)]
                 self._world.disband(name, members, reason)
 
+    def redirects(self, owner: Any) -> bool:
+        return isinstance(owner, Entity) and bool(owner._shape.recipe.crowds) and owner in self._world
+
     def redirect(self, owner: Any, event: Event) -> Iterable[tuple[Any, Event]]:
-        if not isinstance(owner, Entity) or not owner._shape.recipe.crowds or owner not in self._world:
-            return ()
         if hasattr(event, "member"):
             raise HotcueError(
                 f"{event.name!r} cannot have a `member`: that tells a batch whom it was sent to"

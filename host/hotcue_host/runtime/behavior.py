@@ -75,3 +75,5 @@ class Behavior:
         # By event name; under None, those that hear everything.
         self.hears: dict[str | None, CallList] = {}
         self.sent: list[object] = []
+        # Seconds of real time in all, and as the meter's last two windows began.
+        self.spent, self.spent_before = 0.0, (0.0, 0.0)

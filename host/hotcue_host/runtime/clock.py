@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from time import perf_counter
 from typing import TYPE_CHECKING
 
@@ -56,28 +55,23 @@ class Meter:
         self.charging: Behavior | None = None
         self._since = 0.0
         self._frames = self._earlier_frames = 0
-        self._spent: dict[Behavior, float] = {}
-        self._earlier: dict[Behavior, float] = {}
-        self._past: Counter[str] = Counter()  # By name, so as not to keep a removed mod alive.
 
     def charge(self, behavior: Behavior | None) -> Behavior | None:
         now = perf_counter()
         if (last := self.charging) is not None:
-            self._spent[last] = self._spent.get(last, 0.0) + now - self._since
-        self.charging, self._since = behavior, now
+            last.spent += now - self._since
+        self.charging = behavior
+        self._since = now
         return behavior
 
-    def end_frame(self) -> None:
+    def end_frame(self, behaviors: list[Behavior]) -> None:
         self.charge(None)
         self._frames += 1
         if self._frames == _WINDOW:
-            self._past.update({behavior.name: spent for behavior, spent in self._earlier.items()})
-            self._earlier, self._earlier_frames, self._spent, self._frames = self._spent, self._frames, {}, 0
+            self._earlier_frames, self._frames = self._frames, 0
+            for behavior in behaviors:
+                behavior.spent_before = behavior.spent_before[1], behavior.spent
 
     def milliseconds(self, behavior: Behavior, total: bool) -> float:
-        spent = self._spent.get(behavior, 0.0) + self._earlier.get(behavior, 0.0)
-        return 1000 * (
-            spent + self._past[behavior.name]
-            if total
-            else spent / max(1, self._frames + self._earlier_frames)
-        )
+        recent = (behavior.spent - behavior.spent_before[0]) / max(1, self._frames + self._earlier_frames)
+        return 1000 * (behavior.spent if total else recent)

@@ -82,13 +82,30 @@ class Events:
 
     def send(self, owner: object, name: str | Event, /, **payload: Any) -> None:
         """Queue an event for one owner. An owner with no behaviors does not get it."""
-        ref = self._by_value.get(owner) if type(owner) is int else self._by_identity.get(id(owner))
-        if ref is not None and not self._routes:
-            if type(name) is str:
-                return self.queue.extend((ref, name, payload))
-            if not payload and isinstance(name, Event):
-                return self.queue.extend((ref, name.name, name))
-        return self._add(self.addressed(owner, make_event(name, payload)))
+        try:
+            if type(owner) is int or type(owner) is str:
+                ref = self._by_value[owner]
+            elif self._routes and self._is_routed(owner):
+                ref = None
+            else:
+                ref = self._by_identity[id(owner)]
+        except KeyError:
+            ref = None
+        if ref is None:
+            return self._add(self.addressed(owner, make_event(name, payload)))
+        if type(name) is not str:
+            event = name if not payload and isinstance(name, Event) else make_event(name, payload)
+            name, payload = event.name, event  # type: ignore[assignment]
+        queue = self.queue  # Three appends take half as long as one `extend`.
+        queue.append(ref)
+        queue.append(name)
+        queue.append(payload)
+
+    def _is_routed(self, owner: object) -> bool:
+        for route in self._routes:  # noqa: SIM110 - a generator costs more than the rest of a send.
+            if route.redirects(owner):
+                return True
+        return False
 
     def emit(self, name: str | Event, /, **payload: Any) -> None:
         """Queue an event for every listener."""
@@ -101,12 +118,13 @@ class Events:
             return []
         pairs = [(owner, event)]
         for route in self._routes:
-            pairs += route.redirect(owner, event)
+            pairs += route.redirect(owner, event) if route.redirects(owner) else ()
         return [(ref, event) for owner, event in pairs if (ref := self._owners.find(owner)) is not None]
 
     def post(self, sender: Handle, to: object, name: str | Event, payload: dict[str, Any]) -> None:
         """A behavior's send, or with `...` its emit."""
-        is_plain = type(name) is str and type(to) is Ref and to._handles and not self._routes
+        is_direct = type(to) is Ref and to._handles and not (self._routes and self._is_routed(to._owner))
+        is_plain = is_direct and type(name) is str
         message, behavior = payload if is_plain else make_event(name, payload), sender.behavior
         if not behavior.sent:
             self._senders.append(behavior)
@@ -158,26 +176,38 @@ class Events:
         return _entries(batch)
 
     def _deliver(self, items: Iterator[Any]) -> None:
-        runtime, behavior = self._runtime, None
-        event: Any = _new(Event)
-        unshared, reusable = getrefcount(event), True
+        runtime, unshared = self._runtime, 0
+        event: Any = None
+        behavior: object = None
+        # The last name and form to pass the filter and the meter, which need no second look.
+        heard: object = ...
+        form: object = ...
         for ref, name, payload in zip(items, items, items, strict=False):
-            if type(payload) is not dict:
-                event, reusable = payload, False
-                if ref is None:
-                    behavior = self._broadcast(event)
-                    continue
-            else:
+            if type(payload) is dict:
                 # As `zip` does with its tuples: one that nobody has kept serves again.
-                if not reusable or getrefcount(event) != unshared:
-                    event, reusable = _new(Event), True
+                if getrefcount(event) != unshared:
+                    event = _new(Event)
+                    unshared = getrefcount(event)
                 event.__dict__ = payload
                 event.name = name
+            else:
+                event, unshared = payload, 0
+                if ref is None:
+                    form, behavior = ..., self._broadcast(event)
+                    continue
+            if ref._form is form and name is heard:
+                try:
+                    on_event = ref._on_event
+                    on_event(event)
+                except BaseException as error:
+                    runtime.fail(ref._handles[0], error)
+                continue
             for handle in ref._handles:
                 names = handle.listens
                 if names is None or name in names:
                     if handle.behavior is not behavior:
                         behavior = runtime.meter.charge(handle.behavior)
+                    heard, form = name, ref._form or ...
                     try:
                         on_event = handle.on_event
                         on_event(event)

@@ -16,7 +16,7 @@ from .script import Script, Timer
 from .services import Log, Stream
 
 if TYPE_CHECKING:
-    from ..code.blueprint import Blueprint
+    from ..code.blueprint import Blueprint, Form
     from .runtime import Runtime
 
 Phase = Literal["new", "started", "ended"]
@@ -27,13 +27,19 @@ NOTHING: frozenset[Any] = frozenset()
 
 
 class Ref(hotcue.Ref):
-    __slots__ = ("__weakref__", "_alive", "_handles", "_lead", "_owner")
+    __slots__ = ("__weakref__", "_alive", "_form", "_handles", "_lead", "_on_event", "_owner")
 
     def __init__(self, owner: object, alive: Callable[[Any], object] | None) -> None:
         self._owner, self._alive = owner, alive
-        self._handles: tuple[Handle, ...] = ()
+        self._set_handles(())
         # How far its own turns have taken this owner ahead of the clock.
         self._lead = 0.0
+
+    def _set_handles(self, handles: tuple[Handle, ...]) -> None:
+        self._handles = handles
+        # Copied from its only handle, if it has just one, since each object on the way costs a cache miss.
+        self._form: Form | None = None
+        self._on_event: Callable[[Event], Any] = idle
 
     def __bool__(self) -> bool:
         return self._owner is not GONE and (self._alive is None or bool(self._alive(self._owner)))

@@ -62,7 +62,7 @@ class Owners:
         """For a load: none has behaviors now, and all but `refs` are gone."""
         staying = set(to_be_held)
         for ref in self.held():
-            ref._handles = ()
+            ref._set_handles(())
             if ref not in refs:
                 self.release(ref)
             elif ref not in staying:

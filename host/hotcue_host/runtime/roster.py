@@ -31,6 +31,10 @@ class Roster:
         handle.listens = hearer.form.listens if hearer else NOTHING
         if hearer and handle.listens is not None and hearer.beneath:
             handle.listens, handle.on_event = None, hearer.hear if active else idle
+        if hearer and handle.ref._handles == (handle,):
+            handle.ref._form, handle.ref._on_event = hearer.form, handle.on_event
+        else:
+            handle.ref._set_handles(handle.ref._handles)
         if handle in behavior.runs.index:
             behavior.runs.put(handle, self._run_of(handle) if active else idle)
         for calls in behavior.hears.values():

@@ -18,6 +18,9 @@ class Route(Protocol):
     def clear(self, keep: list[Any], reason: str) -> None:
         """Told of every `host.clear`."""
 
+    def redirects(self, owner: Any) -> bool:
+        """Whether events that are sent to `owner` are for others too."""
+
     def redirect(self, owner: Any, event: Event) -> Iterable[tuple[Any, Event]]:
         """Other owners that should get an event which is sent to `owner`, each with the event to give it."""
 

@@ -171,7 +171,7 @@ class Runtime:
 
     def enrol(self, handle: Handle) -> None:
         self.owners.hold(handle.ref)
-        handle.ref._handles += (handle,)
+        handle.ref._set_handles((*handle.ref._handles, handle))
         handle.behavior.handles[handle] = None
         self.roster.arriving.append(handle)
 
@@ -300,7 +300,7 @@ class Runtime:
             calls.remove(handle)
         if self.extensions.has("hotcue_detached"):
             self.observe("hotcue_detached", handle=handle)
-        ref._handles = tuple(other for other in ref._handles if other is not handle)
+        ref._set_handles(tuple(other for other in ref._handles if other is not handle))
         if not ref._handles and ref in self.dormant:
             self.owners.let_go(ref)
         elif not ref._handles:
