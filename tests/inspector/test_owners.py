@@ -35,6 +35,15 @@ def test_a_game_with_its_own_objects_gets_no_world(start):
     assert "world" not in vars(game.host)
 
 
+def test_the_host_lists_each_owner_once_for_as_long_as_it_has_behaviors(game):
+    host, before, sprite = game.host, game.host.owners(), Sprite("north")
+    handles = [host.attach(sprite, "guard"), host.attach(sprite, "guard")]
+    for handle in handles:
+        assert [owner for owner in host.owners() if owner not in before] == [sprite]
+        handle.detach()
+    assert host.owners() == before
+
+
 def test_it_keeps_no_owner_alive(game):
     sprite = Sprite("north")
     game.host.attach(sprite, "guard")

@@ -17,7 +17,7 @@ from ..errors import HotcueError, suggest
 from . import saving
 from .changes import Change, Changes
 from .knobs import is_entity, world_of
-from .owners import Gone, Natural, Owners, held
+from .owners import Gone, Natural, Owners
 from .showing import Json, is_plain, peek
 
 if TYPE_CHECKING:
@@ -72,8 +72,8 @@ class Level:
         if total > half:
             owners += world.search("", max(half, total - half), half)[1]
         if not (are_entities := bool(total)):
-            refs = held(self._host)
-            total, owners = len(refs), [ref._owner for ref in refs[:MOST_SHOWN]]
+            owners = self._host.owners()
+            total, owners = len(owners), owners[:MOST_SHOWN]
         things = []
         for index, owner in enumerate(owners):
             if index % 50 == 49:

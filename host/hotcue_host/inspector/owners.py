@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import count as counter
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
@@ -70,8 +70,10 @@ class Owners:
         """By name. A second of the same behavior is `name:2`."""
         found: dict[str, Handle] = {}
         for handle in self._host.handles(owner):
-            twins = sum(other.name == handle.name for other in found.values())
-            found[f"{handle.name}:{twins + 1}" if twins else handle.name] = handle
+            name = handle.name
+            if name in found:
+                name += f":{sum(other.name == name for other in found.values()) + 1}"
+            found[name] = handle
         return found
 
     def mention(self, owner: Any) -> Json:
@@ -98,13 +100,13 @@ class Owners:
         enough, found = start + count + _COUNTED, dict[int, Any]()
         # The world finds entities much faster, but knows no states and only the behaviors from data.
         names = " ".join([*host.timings(), "running suspended parked"]).lower()
-        entities_too = not world or any(word in names for word in words)
-        for refs in _chunks(held(host), _CHUNK):
+        kinds = {word for word in words if word in names}
+        for owners in _chunks(host.owners(), _CHUNK):
             if len(found) < enough:
                 yield
-                for ref in refs if entities_too else (ref for ref in refs if ref._owner not in world):
-                    if _has_words(ref, words) and _has_values(host, ref._owner, pairs):
-                        found[id(ref._owner)] = ref._owner
+                for owner in owners if kinds or not world else (o for o in owners if o not in world):
+                    if _has_words(host, owner, words, kinds) and _has_values(host, owner, pairs):
+                        found[id(owner)] = owner
         total, entities = 0, []
         if world:
             yield
@@ -115,49 +117,45 @@ class Owners:
             if len(found) < enough:
                 yield
                 found |= {id(e): e for e in some if _has_values(host, e, pairs)}
-        page = [self._row(owner) for owner in islice(found.values(), start, start + count)]
+        page = list(self._rows(islice(found.values(), start, start + count)))
         return {"total": max(len(found), 0 if pairs else total), "more": len(found) >= enough, "owners": page}
 
     def _everyone(self, start: int, count: int) -> Generator[None, None, Json]:
         """The game's own objects, and then the entities."""
-        refs, world = held(self._host), world_of(self._host)
+        own, world = self._host.owners(), world_of(self._host)
         if world:
-            chunks, refs = _chunks(refs, 10 * _CHUNK), []
+            chunks, own = _chunks(own, 10 * _CHUNK), []
             for some in chunks:
                 yield
-                refs += [ref for ref in some if ref._owner not in world]
-        page = [ref._owner for ref in refs[start : start + count] if ref._handles]
-        total, entities = world.search("", max(0, start - len(refs)), count - len(page)) if world else (0, [])
-        return {
-            "total": len(refs) + total,
-            "more": False,
-            "owners": [self._row(each) for each in page + entities],
-        }
+                own += [owner for owner in some if owner not in world]
+        page = own[start : start + count]
+        total, entities = world.search("", max(0, start - len(own)), count - len(page)) if world else (0, [])
+        return {"total": len(own) + total, "more": False, "owners": list(self._rows(page + entities))}
 
-    def _row(self, owner: Any) -> Json:
-        states = {name: handle.state for name, handle in self.handles(owner).items()}
-        crowds = dict.fromkeys(owner.behaviors, "running") if is_entity(self._host, owner) else {}
-        return self.mention(owner) | {"behaviors": crowds | states}
-
-
-def held(host: Host) -> list[Ref]:
-    """One for each owner with behaviors. Going through `host.handles()` would take ten times as long."""
-    return host.runtime.owners.held()
+    def _rows(self, owners: Iterable[Any]) -> Iterator[Json]:
+        """Frames pass during a search, and an owner may have gone since it was found."""
+        for owner in owners:
+            states = {name: handle.state for name, handle in self.handles(owner).items()}
+            if is_entity(self._host, owner):
+                yield self.mention(owner) | {"behaviors": dict.fromkeys(owner.behaviors, "running") | states}
+            elif states:
+                yield self.mention(owner) | {"behaviors": states}
 
 
 def _chunks(items: list[Any], size: int) -> Iterator[list[Any]]:
     return (items[first : first + size] for first in range(0, len(items), size))
 
 
-def _has_words(ref: Ref, words: list[str]) -> bool:
+def _has_words(host: Host, owner: Any, words: list[str], kinds: set[str]) -> bool:
+    """`kinds` are the words that may be part of a behavior's name or state."""
     for word in words:
-        for handle in ref._handles:
+        for handle in host.handles(owner) if word in kinds else ():
             if word in handle.name.lower() or word == handle.state:
                 break
         else:
-            if word not in label(ref._owner).lower():
+            if word not in label(owner).lower():
                 return False
-    return bool(ref._handles)
+    return True
 
 
 def _has_values(host: Host, owner: Any, pairs: list[tuple[str, str]]) -> bool:

@@ -26,9 +26,10 @@ class _Short(reprlib.Repr):
 
     def repr1(self, x: Any, level: int) -> str:
         # reprlib sorts a whole dict or set, and leaves a subclass to spell itself out in full.
-        base = next((cls for cls in _BUILT_IN if issubclass(type(x), cls)), None)
-        if base and (type(x) in (base, Frozen) or len(x) > 200):
-            x = x[:400] if base is str else base(islice(x.items() if base is dict else x, 9))
+        if issubclass(type(x), _BUILT_IN):
+            base = next(cls for cls in _BUILT_IN if issubclass(type(x), cls))
+            if type(x) in (base, Frozen) or len(x) > 200:
+                x = x[:400] if base is str else base(islice(x.items() if base is dict else x, 9))
         return super().repr1(x, level)
 
     def repr_instance(self, x: Any, level: int) -> str:
