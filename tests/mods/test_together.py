@@ -262,6 +262,43 @@ def test_a_first_use_in_the_middle_of_an_upgrade_waits_for_its_end(make, start):
     assert answer(host) == ("new", 1)
 
 
+@pytest.mark.parametrize("installed", [False, True])
+@pytest.mark.parametrize(
+    "call",
+    ["import_module('guard.words')", "import_module('.words', 'guard')", "__import__('guard.words').words"],
+)
+def test_a_mod_imports_its_own_modules_by_a_name_in_a_string(make, start, call, installed):
+    text = guard("words.WORD", f"from importlib import import_module, resources\nwords = {call}")
+    make.installed("guard", text=text) if installed else make.file("guard/__init__.py", text)
+    words = make.file((make.site if installed else make.mods) / "guard/words.py", "WORD = 'halt'")
+    host = start("guard")
+    assert answer(host) == ("halt", 1)
+    make.file(words, "WORD = 'stop'")
+    assert (answer(host), faults(host), "guard" in sys.modules) == (("stop", 2), "", False)
+
+
+def test_a_package_that_discovers_its_modules_sees_a_new_one(make, start):
+    top = """
+import importlib, pkgutil
+WORDS = [importlib.import_module(f"guard.{each.name}").WORD for each in pkgutil.iter_modules(__path__)]
+"""
+    make.file("guard/__init__.py", guard("WORDS", top))
+    host = start("guard")
+    make.file("guard/a.py", "")
+    assert (answer(host), faults(host)) == (([], 1), "")
+    make.file("guard/a.py", "WORD = (")
+    assert (answer(host), answer(host), len(host.faults)) == (([], 2), ([], 3), 1)
+    make.file("guard/a.py", "WORD = 'halt'")
+    assert (answer(host), answer(host), len(host.swaps)) == ((["halt"], 4), (["halt"], 5), 1)
+
+
+def test_any_other_package_is_not_swapped_for_a_new_file(make, start):
+    make.file("guard/__init__.py", guard("'halt'"))
+    host = start("guard")
+    make.file("guard/notes.py", "WORD = 'halt'")
+    assert (answer(host), host.swaps) == (("halt", 1), [])
+
+
 def test_only_the_mods_in_use_are_imported(make, start):
     make.installed("idle", text="raise SystemExit")
     make.file("unused.py", "raise SystemExit")

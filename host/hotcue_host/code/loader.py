@@ -11,15 +11,18 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, SourceFileLoader
-from importlib.util import spec_from_file_location
+from importlib.util import resolve_name, spec_from_file_location
 from itertools import count
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from ..hooks import Language
 from ..mods import Catalog, Mod
+from ..mods.files import is_litter
 from ..state.fingerprint import fingerprint, plain_name
 from ..state.image import Image
 from ..state.shapes import Layouts
@@ -63,6 +66,13 @@ class Loader:
         self._by_private: dict[str, Package] = {}
         self._by_file: dict[str, list[Unit]] = {}
         self._load: Load | None = None
+        # The real `import_module` goes past `__import__`, and so would not know the mods' plain names.
+        self._importlib = ModuleType("importlib")
+        vars(self._importlib).update(
+            vars(importlib), import_module=self._import_module, __getattr__=partial(getattr, importlib)
+        )
+        # For each module that may import whatever it finds: the files that its package had when it ran.
+        self._listings: WeakKeyDictionary[Unit, set[Path]] = WeakKeyDictionary()
         sys.meta_path.insert(0, self)
 
     def close(self) -> None:
@@ -95,6 +105,16 @@ class Loader:
             (now := self.read(path)) != data and now is not None and now.strip(b"\0\t\n\r \xef\xbb\xbf")
             for path, data in source.inputs.items()
         )
+
+    def is_outdated(self, package: Package) -> bool:
+        listings = (self._listings[unit] for unit in package.units.values() if unit in self._listings)
+        return any(map(self.is_edited, package.sources)) or any(
+            self._files(package) - was for was in listings
+        )
+
+    def _files(self, package: Package) -> set[Path]:
+        found = (path for suffix in (".py", *self.languages) for path in package.path.rglob(f"*{suffix}"))
+        return {path for path in found if not is_litter(path.name) and self.read(path)}
 
     def locate(self, name: str, importer: Mod) -> Package | None:
         found = self.catalog.locate(name, importer)
@@ -218,21 +238,26 @@ class Loader:
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
-        importer = (
-            None if level or not globals else self._by_private.get(globals["__name__"].partition(".")[0])
-        )
+        globals = globals or sys._getframe(1).f_globals
+        importer = None if level else self._by_private.get(globals.get("__name__", "").partition(".")[0])
         top, dot, rest = name.partition(".")
         if importer and top not in importer.located:
             own = top == importer.name and top not in sys.stdlib_module_names
             found = importer if own else self.locate(top, importer.mod)
             importer.located[top] = None if found is importer and not own else found
+            if top in ("importlib", "pkgutil") and (unit := self.unit_of(globals)):
+                self._listings[unit] = self._files(importer)
         package = importer and importer.located[top]
         if not package:
-            return builtins.__import__(name, globals, locals, fromlist, level)
+            module = builtins.__import__(name, globals, locals, fromlist, level)
+            return self._importlib if module is importlib else module
         module = builtins.__import__(package.private + dot + rest, globals, locals, fromlist, 0)
         if self._load and package is not importer and package not in self._load.libraries:
             self._watch_library(package, self._load)
         return module
+
+    def _import_module(self, name: str, package: str | None = None) -> ModuleType:
+        return self._import(resolve_name(name, package), sys._getframe(1).f_globals, None, ["__name__"])
 
     def _watch_library(self, library: Package, load: Load) -> None:
         layouts = self.layouts()

@@ -183,7 +183,7 @@ class Library:
         edited = [
             each
             for each in (touched if plain else packages)
-            if each in misled or any(map(self.loader.is_edited, each.sources))
+            if each in misled or self.loader.is_outdated(each)
         ]
         for package in set(touched if plain else packages).difference(edited):
             self._setbacks.pop(package, None)  # The edit has been undone, and may be made again.
