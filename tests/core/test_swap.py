@@ -609,3 +609,31 @@ class TestModules:
         rig.host.restore(rig.host.snapshot()), rig.play()
         rig.host.catalog.disable("loud"), rig.play()
         assert (rig.said, rig.faults) == ([1, "on", "!", 2, "!", 3, "off", 4], [])
+
+
+def test_scripts_that_wait_alike_each_move_with_their_own_values(rig):
+    rig.write("""
+        from hotcue import until, wait
+        class Calm:
+            word = "«calm|CALM»"
+        class Guard:
+            async def Run(self):
+                owner = self.api.owner
+                mood = Calm if owner == 5 else None
+                for lap in range(3):
+                    await self.step(owner * 10 + lap, lambda: owner)
+                    self.api.say(("«a|b»", lap, mood and mood is Calm))
+            async def step(self, number, ask):
+                try:
+                    await wait(1 + number // 30)
+                finally:
+                    self.api.say(«number|-number» + ask())
+    """)
+    host = rig.open()
+    for owner in range(1, 6):
+        rig.handle = host.attach(owner, "guard")
+    rig.play()
+    rig.swap()
+    assert host.swaps[-1].scripts == 5 and not rig.said
+    assert rig.play() == [-9, ("b", 0, None), -18, ("b", 0, None)]
+    assert rig.play()[:6] == [-27, ("b", 0, None), -36, ("b", 0, None), -45, ("b", 0, True)]

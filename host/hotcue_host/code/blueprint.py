@@ -16,7 +16,7 @@ from ..errors import HotcueError, closest, suggest
 from ..mods import Provider
 from .lint import check_api_calls
 from .loader import Loader
-from .source import Source, statements
+from .source import Source
 from .syntax import Function, assignments, last_name
 from .units import Package
 
@@ -233,7 +233,7 @@ class Blueprint:
     @cached_property
     def own_fields(self) -> set[str]:
         """Every `self.name` in the package, but for those in `Migrate`."""
-        functions = (node for source in self.sources for node in statements(source.tree.body))
+        functions = (node for source in self.sources for node in source.statements)
         return {
             node.attr
             for function in functions
@@ -264,7 +264,7 @@ class Blueprint:
         packages = [*self.package.imports, self.package] if self.package else []
         for unit in (unit for package in packages for unit in package.units.values()):
             declared, file = vars(unit.module).get("__tunables__", {}), str(unit.module.__file__)
-            for node in statements(unit.source.tree.body) if declared and unit.source else ():
+            for node in unit.source.statements if declared and unit.source else ():
                 for target, value in assignments(node):
                     called = last_name(value.func) if isinstance(value, ast.Call) else ""
                     called = getattr(vars(unit.module).get(called), "__name__", called)

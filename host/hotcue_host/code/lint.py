@@ -59,7 +59,8 @@ def check_api_calls(source: Source, api: type) -> None:
         is_on_api = isinstance(callee, ast.Attribute) and last_name(callee.value).lstrip("_") == "api"
         return is_on_api and last_name(callee) in waits
 
-    waits = {name for name in dir(api) if _is_awaited(inspect.getattr_static(api, name, None))}
+    members = {name: member for base in api.__mro__[-2::-1] for name, member in vars(base).items()}
+    waits = {name for name, member in members.items() if _is_awaited(member)}
     if waits:
         _check(source, gives_a_wait)
 

@@ -27,7 +27,7 @@ from ..state.fingerprint import fingerprint, plain_name
 from ..state.image import Image
 from ..state.shapes import Layouts
 from .lint import check_scripts
-from .source import Source, statements
+from .source import Source
 from .units import Package, Unit, member_prints
 
 
@@ -151,7 +151,7 @@ class Loader:
         unit = self.unit_of({"__name__": getattr(thing, "__module__", "")})
         if not (unit and unit.source):
             return None
-        classes = (node for node in statements(unit.source.tree.body) if isinstance(node, ast.ClassDef))
+        classes = (node for node in unit.source.statements if isinstance(node, ast.ClassDef))
         return unit.source.filename, next((node.lineno for node in classes if node.name == thing.__name__), 1)
 
     def in_use(self, blueprints: Iterable[Any]) -> set[Package]:

@@ -18,6 +18,13 @@ from .lowering import Lowering
 from .routine import Place, Routine, covers
 from .syntax import Function, changed, walk_scope
 
+_BLOCKS = {
+    cls: [
+        name for name in vars(cls)["_fields"] if name in ("body", "handlers", "cases", "orelse", "finalbody")
+    ]
+    for cls in (*ast.stmt.__subclasses__(), ast.ExceptHandler, ast.match_case)
+}
+
 
 class Source:
     def __init__(
@@ -68,6 +75,11 @@ class Source:
         return re.findall(r".*\n|.+", self.text)
 
     @cached_property
+    def statements(self) -> list[Any]:
+        """Every statement and clause, at any depth. Much quicker than a walk through every expression too."""
+        return _gather(self.tree.body, [])
+
+    @cached_property
     def digest(self) -> str:
         return digest(b"".join(self.inputs.values()).replace(b"\r", b""))
 
@@ -113,8 +125,8 @@ class Source:
     @cached_property
     def _definitions(self) -> dict[tuple[str, int], list[Any]]:
         found: dict[tuple[str, int], list[Any]] = {}
-        for node in statements(self.tree.body):
-            if isinstance(node, Function | ast.ClassDef):
+        for node in self.statements:
+            if type(node) in (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef):
                 first = node.decorator_list[0] if node.decorator_list else node
                 found.setdefault((node.name, first.lineno), []).append(node)
         return found
@@ -160,10 +172,9 @@ def nested_codes(code: CodeType) -> Iterator[CodeType]:
             yield from nested_codes(constant)
 
 
-def statements(block: list[Any]) -> Iterator[Any]:
-    """Every statement and clause, at any depth. Much quicker than a walk through every expression too."""
+def _gather(block: list[Any], found: list[Any]) -> list[Any]:
     for node in block:
-        yield node
-        for name in ("body", "handlers", "cases", "orelse", "finalbody"):
-            if inner := vars(node).get(name):
-                yield from statements(inner)
+        found.append(node)
+        for name in _BLOCKS.get(type(node), ()):
+            _gather(getattr(node, name), found)
+    return found

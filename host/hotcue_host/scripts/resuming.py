@@ -10,7 +10,6 @@ from types import CellType, CodeType, FunctionType, GeneratorType
 from typing import Any
 
 from ..code.routine import AFTER, BEFORE, Line, Place, Step
-from ..code.source import statements
 from ..code.spilling import Unresumable
 from ..code.syntax import (
     At,
@@ -149,7 +148,7 @@ class Resumption:
         if self._place and (called := {name for line in self._substitutes for name in line.awaited}):
             source, kept = self._start.source, {line.text for line in self._new}
             gone = [line for line in self._old[: self._place.step + 1] if line.text not in kept]
-            for node in statements(source.tree.body):
+            for node in source.statements:
                 routine = isinstance(node, Function) and node.name in called and source.routine_of(node)
                 if routine and _have_a_line_in_common(gone, routine.outline):
                     raise Unresumable(f"lines that have run were moved into {node.name}")

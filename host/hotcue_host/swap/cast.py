@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from operator import attrgetter
@@ -22,6 +21,7 @@ from .merging import Merging
 from .pairing import Pairing
 from .rehoming import Rehoming
 from .report import SwapReport
+from .routines import Routines
 
 
 def pair_layers(mods: list[str], stack: list[Blueprint]) -> list[tuple[int | None, Blueprint]]:
@@ -230,7 +230,7 @@ class Cast:
                 lambda held: any(id(each) in removed for each, _, _ in reachable([held], rehoming.layouts))
             )
 
-    def commit(self, rehoming: Rehoming) -> None:
+    def commit(self, rehoming: Rehoming, routines: Routines) -> None:
         runtime = self._runtime
         for blueprint, layers, forms in self._assignments:
             for layer, form in zip(layers, forms, strict=True):
@@ -243,24 +243,15 @@ class Cast:
                 layer.script.cancel()
                 layer.script = None
         self._merges.run_new_lines()
-        self.move_scripts(rehoming, self._everyone)
+        self.move_scripts(rehoming, routines, self._everyone)
 
-    def move_scripts(self, rehoming: Rehoming, everyone: bool) -> None:
+    def move_scripts(self, rehoming: Rehoming, routines: Routines, everyone: bool) -> None:
         scripts = [script for handle in self._handles(everyone) for script in handle._scripts]
-        if rehoming.is_untouched(
-            [part for each in scripts for part in (each.coro, each.request, each.result)]
-        ):
-            return
-        # What the outdated ones hold is most likely sound, and need not be looked at one by one.
-        held = gc.get_referents(*rehoming.outdated.values())
-        rehoming.is_untouched([value for value in held if id(value) not in rehoming.outdated])
         moved, rewire = rehoming.moved, self._runtime.scheduler.rewire
-        for script in scripts:
-            coro, script.request, script.result = (
-                moved(script.coro),
-                moved(script.request),
-                moved(script.result),
-            )
+        if not rehoming.is_untouched([part for each in scripts for part in (each.request, each.result)]):
+            for script in scripts:
+                script.request, script.result = moved(script.request), moved(script.result)
+        for script, coro in zip(scripts, routines.move_all([each.coro for each in scripts]), strict=True):
             if coro is not script.coro:
                 script.coro = coro
                 rewire(script)

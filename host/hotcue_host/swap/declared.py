@@ -14,7 +14,7 @@ from typing import Any
 
 from ..code.blueprint import Blueprint
 from ..code.effects import Purity
-from ..code.source import Source, statements
+from ..code.source import Source
 from ..code.units import Default, is_definition, member_prints, needs_recipe, recipe
 from ..runtime.handle import Inner, Layer
 from ..runtime.runtime import Runtime
@@ -52,7 +52,7 @@ class _Analysis:
         self.launches = [
             name
             for source, api in sources.items()
-            for node in statements(source.tree.body)
+            for node in source.statements
             if (name := launch(node, api))
         ]
         assigns = [name for statement in self.statements for name in statement.assigns]

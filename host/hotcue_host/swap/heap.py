@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Iterable
 from enum import Enum
 from functools import cache, cached_property
 from itertools import compress, groupby
-from operator import attrgetter
 from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType, MethodType
 from typing import Any
 
@@ -32,7 +31,7 @@ def objects_of(kinds: Collection[type]) -> list[Any]:
     everything = gc.get_objects()
     if frozen:
         gc.freeze()
-    return list(compress(everything, map(kinds.__contains__, map(type, everything))))
+    return [each for each in everything if type(each) in kinds]
 
 
 class Heap:
@@ -127,12 +126,10 @@ class Heap:
     def move_functions(self) -> None:
         """Those that no variable of a module or a class names: closures, lambdas and decorated functions."""
         by_code: dict[int, list[FunctionType]] = {key: [] for key in self._pairing.old}
-        found = self._by_kind[FunctionType]
-        for function in compress(
-            found, map(by_code.__contains__, map(id, map(attrgetter("__code__"), found)))
-        ):
-            if id(function) not in self._merging.settled:
-                by_code[id(function.__code__)].append(function)
+        of_mods = self._runtime.loader.builtins
+        for function in [each for each in self._by_kind[FunctionType] if each.__builtins__ is of_mods]:
+            if (key := id(function.__code__)) in by_code and id(function) not in self._merging.settled:
+                by_code[key].append(function)
         for key, group in by_code.items():
             new = self._pairing.codes.get(key)
             if group and self._exclusive and new and functions.fits(group[0], new):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import gc
 import weakref
 from collections.abc import Callable
-from itertools import compress
-from operator import is_, not_
+from itertools import compress, islice
+from operator import is_
 from types import CoroutineType, FunctionType, GeneratorType
 from typing import Any
 
@@ -60,24 +60,29 @@ class Rehoming:
 
     def is_untouched(self, level: list[Any]) -> bool:
         """Whether nothing that can be reached from `level` is outdated. No Python runs for each value."""
-        seen: dict[int, Any] = {}
+        clean, layouts = self._clean, self.layouts
+        known, suspects = len(clean), self.doomed | self.outdated
+        suspects |= {key: value for key, (value, _) in self._aliases.items()}
+        suspect_kinds = set(map(type, suspects.values()))
         while level:
-            fresh = dict(zip(map(id, level), level, strict=True))
-            level = list(map(fresh.__getitem__, ids := set(fresh).difference(seen).difference(self._clean)))
-            seen |= fresh
-            kinds = set(map(type, level))
+            classes = list(map(type, level))
+            kinds = set(classes)
+            alike = compress(level, map(suspect_kinds.__contains__, classes)) if kinds & suspect_kinds else ()
             if (
                 kinds & self.rehashed
                 or weakref.ref in kinds
-                or not all(map(ids.isdisjoint, (self._aliases, self.doomed, self.outdated)))
+                or not suspects.keys().isdisjoint(map(id, alike))
             ):
+                for _ in range(len(clean) - known):
+                    clean.popitem()
                 return False
             holders = {
-                cls for cls in kinds if self.layouts[cls].open or self.layouts[cls].shape or cls in _ROUTINES
+                cls for cls in kinds - ATOMS if layouts[cls].open or layouts[cls].shape or cls in _ROUTINES
             }
-            held = gc.get_referents(*compress(level, map(holders.__contains__, map(type, level))))
-            level = list(compress(held, map(not_, map(ATOMS.__contains__, map(type, held)))))
-        self._clean |= seen
+            before = len(clean)
+            for value in compress(level, map(holders.__contains__, classes)):
+                clean[id(value)] = value
+            level = gc.get_referents(*islice(reversed(clean.values()), len(clean) - before))
         return True
 
     def carry(self, value: Any) -> Any:

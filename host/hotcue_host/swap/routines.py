@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from itertools import compress, repeat
+from operator import is_
 from types import CodeType, CoroutineType, GeneratorType
 from typing import Any, NamedTuple
 
@@ -45,10 +47,53 @@ class Routines:
         self._sites = Sites(runtime.loader)
         self._plans: dict[tuple[Site, tuple[str, ...], bool], Plan | None] = {}
         self._successors: dict[Any, Any] = {}
+        # For a move that others can repeat: where each frame was, and how it was taken up.
+        self._courses: dict[Any, list[Any]] = {}
         # The outermost of each chain, old and new, with the handover at its far end and what that replaces.
         self._replaced: list[tuple[Any, Any, Handover | None, Any]] = []
         self.seen: set[int] = set()
         rehoming.journal.on_undo(self._abandon)
+
+    def move_all(self, scripts: list[Any]) -> list[Any]:
+        """What each has become. Most wait where many others do, and repeat the move of the first."""
+        rehoming, outdated = self._rehoming, self._rehoming.outdated.keys()
+        alike: dict[tuple[Any, ...], list[list[Any]]] = {}
+        for script in scripts if outdated else ():
+            links, place = _links(script)
+            if not outdated.isdisjoint(map(id, links)) and self._successors.keys().isdisjoint(links):
+                alike.setdefault(place, []).append(links)
+        for first, *others in alike.values():
+            rehoming.moved(first[0])
+            if others and len(course := self._courses.get(first[0], [])) == len(first):
+                self._repeat(course, others)
+        found = list(map(self._successors.get, scripts, scripts)) if self._successors else scripts
+        if rehoming.is_untouched(list(compress(scripts, map(is_, scripts, found)))):
+            return found
+        return [rehoming.moved(old) if old is new else new for old, new in zip(scripts, found, strict=True)]
+
+    def _repeat(self, course: list[tuple[Site, Plan]], chains: list[list[Any]]) -> None:
+        columns = list(zip(*chains, strict=True))
+        try:
+            frames = [
+                [self._sites.read(site, each.cr_frame, each) for each in column]
+                for (site, _), column in zip(course, columns, strict=True)
+            ]
+        except Unresumable:
+            return
+        held = [each for column in frames for f in column for each in (*f.values.values(), *f.cells.values())]
+        if not self._rehoming.is_untouched(held):
+            return
+        made, class_of = [pending() for _ in chains], self._pairing.class_of
+        for (_, (plan, namespace)), column, reads in reversed([*zip(course, columns, frames, strict=True)]):
+            made = [
+                plan.begin(namespace, frame.values, frame.cells, inner, class_of)
+                for frame, inner in zip(reads, made, strict=True)
+            ]
+            self._successors.update(zip(column, made, strict=True))
+            self.seen.update(map(id, column))
+        for new in made:
+            new.send(None)
+        self._replaced += zip(columns[0], made, repeat(None), repeat(None))
 
     def move(self, routine: Any) -> Any:
         """Its successor, waiting at the same place; or itself, if it need not or cannot move.
@@ -61,13 +106,13 @@ class Routines:
         if not is_outdated:
             return routine
         try:
-            return self._resume(chain)
+            return self._resume(chain, is_first_try=True)
         except Unresumable as reason:
             for index, (routine, frame, plan) in enumerate(chain):
                 if plan and plan[0].may_fail:
                     self._strand(frame.site.code, frame.site.line, str(reason))
                     chain[index] = _Link(routine, frame, None)
-            return self._resume(chain)
+            return self._resume(chain, is_first_try=False)
 
     def _read(self, routine: Any) -> tuple[list[_Link], bool]:
         """Its frames that are a mod's, outermost first, and whether any has old code or old values."""
@@ -141,7 +186,7 @@ class Routines:
             raise Unresumable("its function is gone, or no longer waits")
         return start, vars(new.unit.module)
 
-    def _resume(self, chain: list[_Link]) -> Any:
+    def _resume(self, chain: list[_Link], is_first_try: bool) -> Any:
         """Raises `Unresumable` if a new line above the place fails."""
         old, leaf = chain[0].routine, chain[-1].routine
         plans = [plan or self._plan(frame, anew=False) for _, frame, plan in chain]
@@ -166,6 +211,10 @@ class Routines:
             except Unresumable:
                 self._support.drop(made.values())
                 raise
+            if is_first_try and not handover and not any(plan and plan[0].may_fail for plan in plans):
+                self._courses[old] = [
+                    (link.frame.site, plan) for link, plan in zip(chain, plans, strict=True)
+                ]
         self._successors |= made
         self._replaced.append((old, new, None if shared else handover, former))
         return new
@@ -181,3 +230,13 @@ class Routines:
     def _abandon(self) -> None:
         self._support.drop(new for _, new, _, _ in self._replaced)
         self._replaced.clear()
+
+
+def _links(script: Any) -> tuple[list[Any], tuple[Any, ...]]:
+    """The coroutines of a script, and what is the same for all scripts that wait in the same way."""
+    links, place = [], list[Any]()
+    while type(script) is CoroutineType and (frame := script.cr_frame):
+        links.append(script)
+        place += id(script.cr_code), frame.f_lasti, *frame.f_locals
+        script = script.cr_await
+    return links, (*place, script.gi_code if type(script) is GeneratorType else type(script))

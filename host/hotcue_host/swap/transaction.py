@@ -208,7 +208,7 @@ class Transaction:
         runtime, report = self._runtime, self.report
         with runtime, no_collections():
             self._routines.commit()
-            self._cast.commit(self._merging.rehoming)
+            self._cast.commit(self._merging.rehoming, self._routines)
             if not self._shared:
                 self._strand_the_rest()
             self._routines.commit()
