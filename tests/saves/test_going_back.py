@@ -70,6 +70,52 @@ def test_module_state_goes_back(rig, load):
 
 
 @both
+@pytest.mark.parametrize("edit", [False, True])
+def test_default_arguments_and_enum_members_go_back(rig, load, edit):
+    rig.start("""
+        import enum, itertools
+        class Side(enum.Enum):
+            RED, BLUE = [1], [2]
+            def __init__(self, value): self.score, self.log = 0, []
+        def logged(function):
+            return lambda: function()
+        @logged
+        def serial(*, ids=itertools.count()): return next(ids)
+        class Guard:
+            def __init__(self, seen=[]): self.seen = seen
+            @staticmethod
+            def tally(n, counts={}, step=1): counts[n] = step; return len(counts)
+            def Run(self):
+                self.seen.append(n := serial())
+                Side.RED.score += 1; Side.BLUE.log.append(n); Side.RED.value.append(n)
+                marks = getattr(Side.RED, "last", None), getattr(Side, "turns", 0)
+                Side.RED.last, Side.turns = n, marks[1] + 1
+                self.api.say(repr((Guard().seen, self.tally(n), Side.RED.score, Side.BLUE.log, Side.RED.value, marks)))
+        «|EDITED = 1»
+    """)
+    for frames in (0, 2):
+        rig.play(frames)
+        data, want = rig.host.snapshot(), rig.play(3)
+        for _ in range(2):
+            load(rig, data, edit and not rig.version)
+            assert (rig.play(3), rig.faults) == (want, [])
+
+
+@both
+def test_those_that_play_has_left_alone_follow_an_edit(rig, load):
+    rig.start("""
+        import enum
+        class Side(enum.Enum):
+            RED = 1
+            def __init__(self, value): self.pace = «1|2»
+        class Guard:
+            def Run(self, dt, route=[«1|2»]): self.api.say((Side.RED.pace, route))
+    """)
+    load(rig, rig.host.snapshot(), edit=True)
+    assert rig.play() == [(2, [2])]
+
+
+@both
 def test_deep_linked_list(rig, load):
     rig.start(
         """

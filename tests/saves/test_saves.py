@@ -262,6 +262,41 @@ class TestTheGamesOwn:
         assert not reopened(rig).lock.locked()
 
 
+class TestWhatIsLeftOut:
+    def test_an_object_that_hides_its_state_is_named_once(self, rig, caplog):
+        rig.start("""
+            import itertools, re, sys, threading
+            __unsaved__ = ["LOCK"]
+            LOCK, WORD, NAMES = threading.Lock(), re.compile("a"), {"orc": itertools.chain("ab")}
+            class Guard:
+                def take(self, gate=threading.Lock(), out=sys.stdout): pass
+        """)
+        rig.host.snapshot(), rig.host.snapshot()
+        assert [message.partition(",")[0] for message in caplog.messages] == [
+            "guard.NAMES holds a chain",
+            "guard.Guard.take().gate holds a lock",
+        ]
+
+    def test_a_default_argument_that_cannot_be_saved_is_named(self, rig):
+        rig.start(
+            "class Guard:\n    def Run(self, dt, files=[]): files.append(__import__('io').StringIO())", 1
+        )
+        with pytest.raises(HotcueError, match=r"guard\.Guard\.Run\(\)\.files\[0\] is an open file"):
+            rig.host.snapshot()
+
+    def test_so_is_a_field_that_holds_a_random_variable_which_was_left_out(self, rig, caplog):
+        rig.start("""
+            import random, threading
+            PAIR = [random.random(), threading.Lock()]
+            class Guard: pass
+        """)
+        rig.host.snapshot()
+        assert "guard.PAIR" in caplog.text
+        rig.handle.instance.pair = sys.modules[type(rig.handle.instance).__module__].PAIR
+        with pytest.raises(HotcueError, match=r"self\.pair\[1\] is a _thread.lock"):
+            rig.host.snapshot()
+
+
 class TestBadFiles:
     @pytest.mark.parametrize(
         ("spoil", "message"),

@@ -94,8 +94,13 @@ class Encoder:
             self._deferred.append((value, node))
             return self.value(value)
         self._depth += 1
-        self._write(value, node)
-        self._depth -= 1
+        try:
+            self._write(value, node)
+        except Unsavable:  # The save may go on without it, and must not refer to half of it.
+            del self._seen[key]
+            raise
+        finally:
+            self._depth -= 1
         return node
 
     def finish(self) -> list[Node]:
@@ -108,7 +113,7 @@ class Encoder:
             raise
         table = []
         for key, number in self._shared.items():
-            node = self._seen[key][1]
+            node = self._seen[key][1] if key in self._seen else {}
             table.append(node.copy())
             node.clear()
             node.extend(["$", number]) if type(node) is list else node.update({"$": number})

@@ -95,6 +95,24 @@ class Names:
     def units(self) -> list[Unit]:
         return [unit for package in self._loader.packages.values() for unit in package.units.values()]
 
+    def with_pockets(self, *units: Unit) -> list[Unit]:
+        return [*units, *filter(None, map(self._loader.pockets.get, units))]
+
+    def scope(self, home: str, scope: str) -> tuple[Unit, str]:
+        """Where the variables of a saved scope are now."""
+        with suppress(Gone):
+            for unit in self.with_pockets(self.unit(home)):
+                if (
+                    scope in unit.defaults
+                    and scope not in self._renamed
+                    and f"{home}:{scope}" not in self.successors
+                ):
+                    return unit, scope
+        if scope == MODULE:
+            return self.unit(home), scope
+        unit = self.home_of(cls := self.find_class(f"{home}:{scope}"))
+        return unit, next((name for name, each in unit.classes.items() if each is cls), MODULE)
+
     def _of_mod(self, mod: str) -> Iterator[Unit]:
         yield from (unit for unit in self.units() if unit.package.mod.name == mod)
 
@@ -265,11 +283,8 @@ class Names:
         return self._siblings[key]
 
     def find_constant(self, print: object, home: str, scope: str, name: str, *path: str) -> Any:
-        unit = self.unit(home)
+        unit, scope = self.scope(home, scope)
         name = self._renamed.get(name, name)
-        if scope != MODULE and scope not in unit.classes:
-            cls = self.find_class(f"{home}:{scope}")
-            unit, scope = self.home_of(cls), cls.__qualname__
         value = unit.variables(scope).get(name) if scope in unit.defaults else None
         key = home, scope, name, path, print
         if key not in self._constants:

@@ -98,7 +98,7 @@ class Save(Record):
     clock: ClockRecord
     serials: dict[str, int]
     behaviors: dict[str, list[HandleRecord]]
-    # By module, then by scope ("" or a class), then by name.
+    # By module, then by scope ("", a class, or one of its pockets), then by name.
     variables: dict[str, dict[str, dict[str, VariableRecord]]]
     events: Value
     parts: dict[str, Value]

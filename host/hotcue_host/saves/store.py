@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -55,6 +56,15 @@ class Store:
     parts: dict[str, Part] = field(default_factory=dict)
     kept: Kept = field(default_factory=Kept)
     _memo: Memo | None = None
+    _left_out: set[str] = field(default_factory=set)
+
+    def leave_out(self, what: str) -> None:
+        """No refusal, since it is most often a font or an image that never changes."""
+        if what not in self._left_out:
+            self._left_out.add(what)
+            logging.getLogger("hotcue").warning(
+                "%s. Saves leave it out: list it in __unsaved__ if that is right.", what
+            )
 
     def memo(self) -> Memo:
         loader = self.library.loader

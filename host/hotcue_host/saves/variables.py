@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import marshal
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from enum import Enum
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from ..code.units import MODULE, Default, Package, Unit, cells_of, is_definition, members
-from ..state.fingerprint import fingerprint
+from ..code.loader import Pockets
+from ..code.units import Default, Package, Unit, cells_of, is_definition, members
+from ..state.fingerprint import OPAQUE, fingerprint
+from ..state.image import reachable
 from ..state.shapes import ATOMS, MISSING, Layouts
+from ..swap.journal import Journal
 from ..swap.merging import Merging
 from ..swap.rehoming import Rehoming
 from .decoding import Decoder
@@ -38,10 +43,21 @@ class Variable(NamedTuple):
     # Of a function: the variables of its closure, and its attributes, that play has changed.
     members: dict[str, Any]
 
+    @property
+    def path(self) -> str:
+        return ".".join(filter(None, (self.unit.name, self.scope, self.name)))
+
+
+def _unsaved(unit: Unit, scope: str) -> Any:
+    holder = unit.holder(scope)
+    return vars(type(holder) if isinstance(holder, Enum) else holder).get("__unsaved__", ())
+
 
 def survey(names: Names, layouts: Layouts) -> Iterator[Variable]:
-    for unit, scope in [(each, scope) for each in names.units() for scope in each.defaults]:
-        unsaved = vars(unit.holder(scope)).get("__unsaved__", ())
+    for unit, scope in [
+        (each, scope) for each in names.with_pockets(*names.units()) for scope in each.defaults
+    ]:
+        unsaved = _unsaved(unit, scope)
         for name, value in unit.variables(scope).items():
             default = unit.defaults[scope].get(name)
             is_set = name not in unsaved and unit.is_set(scope, name, value, layouts)
@@ -63,7 +79,7 @@ def survey(names: Names, layouts: Layouts) -> Iterator[Variable]:
                     yield Variable(unit, scope, name, value, default, False, changed)
 
 
-def write(encoder: Encoder, found: list[Variable]) -> dict[str, Scopes]:
+def write(encoder: Encoder, found: list[Variable], leave_out: Callable[[str], None]) -> dict[str, Scopes]:
     """Comes first, so that state which holds a module's constant refers to it by name."""
     layouts, records = encoder.layouts, dict[str, Scopes]()
     constants = [
@@ -73,17 +89,38 @@ def write(encoder: Encoder, found: list[Variable]) -> dict[str, Scopes]:
         if id(value) not in encoder.constants and is_constant_object(value, layouts):
             encoder.constants[id(value)] = path
             constants += [([*path, key], item) for key, item in inner_objects(value, layouts)]
-    for unit, scope, name, value, default, is_set, held in found:
+    for each in found:
+        unit, scope, name, value, default, is_set, held = each
+        if (
+            not is_set
+            and default
+            and str(default.print).startswith(OPAQUE)
+            and name not in _unsaved(unit, scope)
+        ):
+            for kind in _hidden_in(value, layouts):
+                leave_out(f"{each.path} holds a {kind}, whose state cannot be seen")
+        if isinstance(unit, Pockets) and not (is_set or held):
+            continue
         try:
             node = encoder.value(value if is_set else held or None)
         except Unsavable as error:
             if default and default.by_chance:
+                leave_out(f"{each.path} is made by chance and holds {error}")
                 continue
-            error.path.append(f"{unit.name}.{f'{scope}.' * bool(scope)}{name}")
+            error.path.append(each.path)
             raise
         record = VariableRecord(default_record(default) if default else None, is_set, node)
         records.setdefault(unit_name(unit), {}).setdefault(scope, {})[name] = record
     return records
+
+
+def _hidden_in(value: Any, layouts: Layouts) -> Iterator[str]:
+    for item, parts, fields in reachable([value], layouts):
+        # A pattern shows nothing, but neither can it change.
+        if not (parts or fields or type(item) is re.Pattern) and str(fingerprint(item, layouts)).startswith(
+            OPAQUE
+        ):
+            yield type(item).__name__
 
 
 def convert(scopes: Scopes, function: Any) -> Scopes:
@@ -104,15 +141,26 @@ def reset(names: Names, rehoming: Rehoming, saved: dict[str, Scopes]) -> set[Pac
             continue
         if default is None or (type(default.value) in ATOMS and not default.by_chance):
             journal.set(unit, "marks", unit.marks - {(scope, name)})
-            journal.put(unit.holder(scope), name, default.value if default else MISSING)
+            _assign(journal, unit.holder(scope), name, default.value if default else MISSING)
         elif default.packed and not default.by_chance:
             rehoming.alias(default.value, fresh := marshal.loads(default.packed))
             journal.set(unit, "marks", unit.marks - {(scope, name)})
-            journal.put(unit.holder(scope), name, fresh)
+            _assign(journal, unit.holder(scope), name, fresh)
             journal.set(default, "value", fresh)
         else:
             stale.add(unit.package)
     return stale
+
+
+def _assign(journal: Journal, holder: Any, name: str, value: Any) -> None:
+    if type(holder) is not FunctionType:
+        journal.put(holder, name, value)
+    elif name in (holder.__kwdefaults__ or ()):
+        journal.put_member(holder.__kwdefaults__, name, value)
+    elif given := holder.__defaults__:
+        names = holder.__code__.co_varnames[: holder.__code__.co_argcount][-len(given) :]
+        pairs = zip(names, given, strict=False)
+        journal.set(holder, "__defaults__", tuple(value if each == name else was for each, was in pairs))
 
 
 def _keys(node: Any) -> set[str]:
@@ -126,12 +174,10 @@ def read(decoder: Decoder, merging: Merging, saved: dict[str, Scopes]) -> dict[s
         scopes = convert(scopes, decoder.settled)
         for scope, records in scopes.items():
             try:
-                cls = names.find_class(f"{home}:{scope}") if scope != MODULE else None
-                unit = names.home_of(cls) if cls else names.unit(home)
+                unit, now = names.scope(home, scope)
             except Gone as gone:
                 kept |= {home: scopes} if gone.mod else {}
                 continue
-            now = next((name for name, each in unit.classes.items() if each is cls), MODULE)
             for name, record in records.items():
                 if now in unit.defaults and name[:2] != "__":
                     _put(merging, unit, now, name, record)
@@ -143,7 +189,7 @@ def _put(merging: Merging, unit: Unit, scope: str, name: str, record: VariableRe
     was = default_from(record.default) if record.default else None
     is_edited = bool(was and default and was.differs(default))
     if record.is_set and not (is_edited and was and was.by_chance):
-        journal.put(unit.holder(scope), name, record.value)
+        _assign(journal, unit.holder(scope), name, record.value)
         journal.set(unit, "marks", unit.marks | {(scope, name)})
         merging.keep(record.value, was, default)
         if default and merging.rehoming.resolve(default.value) is record.value:

@@ -75,7 +75,7 @@ class Writing:
         try:
             dumps = {name: part.dump() for name, part in self._store.parts.items()}
             self._name_owners([extra, dumps])
-            save.variables = variables.write(encoder, found)
+            save.variables = variables.write(encoder, found, self._store.leave_out)
             for behavior, codes in versions.items():
                 save.behaviors[behavior.name] = [self._handle(handle, codes) for handle in behavior.handles]
             self._add_kept(save)
