@@ -216,6 +216,44 @@ def test_a_missing_mods_state_is_written_back_and_returns_with_it(rig):
     assert rig.play(9) == rest
 
 
+LOUD = """
+from hotcue import wait
+SHOUTS = []
+class Loud:
+    def __init__(self, inner): self.inner, self.beats = inner, 0
+    def Initialize(self, api):
+        self.api = api
+        self.inner.Initialize(api)
+        api.say("loud")
+        api.after(3, self.beat, repeat=True)
+    def beat(self):
+        self.beats += 1
+        self.api.say(("beat", self.beats, self.inner.word))
+    async def Run(self):
+        for n in range(9):
+            await wait(2)
+            SHOUTS.append(n)
+            self.api.say(tuple(SHOUTS))
+def CreateInstance(inner): return Loud(inner)
+"""
+LISTENER = """
+from hotcue import wait_for
+class Guard:
+    word = "halt"
+    def Initialize(self, api): api.start(self.listen(api))
+    async def listen(self, api): api.say((await wait_for("knock")).name)
+"""
+
+
+def test_two_loose_files_of_one_name_each_keep_their_own_state(rig, tmp_path):
+    (over := tmp_path / "over").mkdir()
+    (over / "guard.py").write_text(LOUD)
+    rig.start(LISTENER, frames=4, mods=[rig.folder, over])
+    data, rest = rig.host.snapshot(), rig.play(6)
+    rig.open(mods=[rig.folder, over]).restore(data)
+    assert rig.play(6) == rest
+
+
 @dataclass(eq=False)
 class Sprite:
     name: str

@@ -125,10 +125,17 @@ class Names:
 
     def unit(self, name: str) -> Unit:
         """A module of an enabled mod. The same module of another will do, since mods get renamed."""
-        mod, _, module = name.partition("/")
+        mod, _, module = name.rpartition("/")
         module = self._renamed.get(module, module)
         units = self._called(module)
-        if own := [unit for unit in units if unit.package.mod.name == mod]:
+        # Loose files of one name go by their paths while there are two, and neither will do for the other.
+        is_path = "/" in mod
+        mods = ((unit, unit.package.mod) for unit in units)
+        if own := [
+            unit
+            for unit, its in mods
+            if its.name == mod or (is_path and its.location.as_posix().endswith(mod))
+        ]:
             return own[0]
         enabled = next((each for each in self._loader.catalog.mods if each.name == mod), None)
         top = module.partition(".")[0]
@@ -141,7 +148,7 @@ class Names:
             except Exception:
                 raise Gone(f"the module {module}", mod) from None
             return package.units[module]  # type: ignore[union-attr]
-        if units:
+        if units and not is_path:
             return units[0]
         raise Gone(f"the module {module}", None if enabled else mod)
 
@@ -186,7 +193,7 @@ class Names:
             if gone.mod:
                 raise
             units = []
-        for unit in chain(units, self._of_mod(home.partition("/")[0])):
+        for unit in chain(units, self._of_mod(home.rpartition("/")[0])):
             found = unit.classes.get(qualified) or vars(unit.module).get(qualified)
             if isinstance(found, type) and self._layouts.is_mod_class(found):
                 return found
