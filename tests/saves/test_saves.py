@@ -254,6 +254,46 @@ def test_two_loose_files_of_one_name_each_keep_their_own_state(rig, tmp_path):
     assert rig.play(6) == rest
 
 
+class TestAMissingWrapper:
+    @pytest.fixture
+    def loud(self, rig, tmp_path):
+        """The wrapper's file, which is gone when the save is loaded."""
+        (over := tmp_path / "over").mkdir()
+        (file := over / "guard.py").write_text(LOUD)
+        rig.start(LISTENER, frames=4, mods=[rig.folder, over])
+        data, self.rest = rig.host.snapshot(), rig.play(6)
+        file.unlink()
+        rig.open(mods=[rig.folder, over]).restore(data)
+        rig.said.clear()
+        return file
+
+    @pytest.mark.parametrize("saves_again", [False, True])
+    def test_it_returns_in_play_where_it_left_off(self, rig, loud, saves_again):
+        rig.play(7)
+        if saves_again:
+            rig.host.restore(rig.host.snapshot())
+        (handle,) = rig.host.handles()
+        loud.write_text(LOUD)
+        rig.host.reload()
+        rig.play(6)
+        assert (rig.said, rig.faults, rig.host.handles()) == (self.rest, [], [handle])
+        assert len(json.loads(rig.host.snapshot())["behaviors"]["guard"][0]["layers"]) == 2
+        rig.host.emit("knock")
+        assert "knock" in rig.play()
+
+    def test_it_may_have_been_edited(self, rig, loud):
+        edited = LOUD.replace("Loud", "Louder").replace("inner, 0", "inner, 0; self.pitch = 3")
+        loud.write_text(edited)
+        rig.host.reload()
+        assert (rig.play(6), rig.host.handles()[0].instance.pitch, rig.faults) == (self.rest, 3, [])
+
+    def test_one_that_its_state_does_not_fit_starts_afresh_and_says_so(self, rig, loud):
+        loud.write_text(LOUD.replace("async def Run", "async def other"))
+        rig.host.reload()
+        assert (rig.play(3), len(rig.faults)) == ([("beat", 1, "halt")], 1)
+        assert rig.said[0] == "loud"
+
+
 @dataclass(eq=False)
 class Sprite:
     name: str

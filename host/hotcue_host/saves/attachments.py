@@ -22,7 +22,7 @@ from ..swap.library import Library
 from .decoding import Decoder, Keep
 from .encoding import Absent, Node
 from .names import Gone
-from .records import HandleRecord, Save, convert_handle, convert_layer
+from .records import HandleRecord, LayerRecord, Save, convert_handle, convert_layer
 from .store import Kept
 
 
@@ -43,6 +43,8 @@ class Attachments:
         self._journal = journal
         self._save, self._kept, self._find_owner, self._renamed = save, kept, find_owner, renamed
         self.handles: list[Handle] = []
+        # Handles that are in play already, of which the save has only some wrappers and scripts.
+        self.live: dict[tuple[str, int], Handle] = {}
         self.refs: set[Ref] = set()
         self.by_code: dict[tuple[Blueprint, str], list[Layer]] = {}
         self.scripts: dict[Handle, list[Any]] = {}
@@ -101,6 +103,9 @@ class Attachments:
         for name, behavior in self._behaviors.items():
             pairs: dict[tuple[str, ...], Any] = {}
             for record in self._save.behaviors[name]:
+                if handle := self.live.get((name, record.serial)):
+                    self._by_key[name, record.serial] = handle, record
+                    continue
                 ref = self._ref(self._decoder.settled(record.owner))
                 handle = Handle(self._runtime, behavior, ref, record.serial, {})
                 self._by_key[name, record.serial] = handle, record
@@ -126,7 +131,14 @@ class Attachments:
         value = self._decoder.value
         for handle in self.handles:
             self._bind_api(handle)
-        for handle, record in self._by_key.values():
+        for key, (handle, record) in self._by_key.items():
+            if record.scripts:
+                self.scripts[handle] = _checked(value(record.scripts), list)
+            if key in self.live:
+                self._fill_layers(
+                    handle, record.layers[1:], [each for each in handle.layers[1:] if each.phase == NEW]
+                )
+                continue
             handle.suspended = record.suspended
             handle.parked = record.parked
             handle.frozen_at = record.frozen_at
@@ -134,19 +146,16 @@ class Attachments:
             handle._random = _checked(value(record.random), Stream)
             if handle.ref._lead != record.lead:
                 self._journal.set(handle.ref, "_lead", record.lead)
-            if record.scripts:
-                self.scripts[handle] = _checked(value(record.scripts), list)
-            self._fill_layers(handle, record)
+            self._fill_layers(handle, record.layers.copy(), handle.layers)
         for (name, _), record in self._dormant.items():
             record = convert_handle(record, value)
             record.owner = self._ref(self._decoder.settled(record.owner))
             record.frozen_at = self._save.clock.time if record.frozen_at is None else record.frozen_at
             self._kept.handles.append((name, record))
 
-    def _fill_layers(self, handle: Handle, record: HandleRecord) -> None:
-        value, spare = self._decoder.value, record.layers.copy()
-        mods = self._save.code
-        for layer in handle.layers:
+    def _fill_layers(self, handle: Handle, spare: list[LayerRecord], layers: list[Layer]) -> None:
+        value, mods = self._decoder.value, self._save.code
+        for layer in layers:
             mod = layer.blueprint.provider.mod.name
             saved = (
                 next((each for each in spare if mods[each.code].mod == mod), None)
@@ -154,8 +163,9 @@ class Attachments:
                 else spare[0]
             )
             if saved is None:
-                layer.create()
-                self._arriving.append(layer)
+                if not hasattr(layer, "instance"):
+                    layer.create()
+                    self._arriving.append(layer)
                 continue
             spare.remove(saved)
             layer.instance = value(saved.instance)
@@ -170,7 +180,7 @@ class Attachments:
             self._kept.layers[handle] = [convert_layer(each, value) for each in spare]
 
     def layers(self) -> Iterator[Layer]:
-        return (layer for handle in self.handles for layer in handle.layers)
+        return (layer for handle, _ in self._by_key.values() for layer in handle.layers)
 
     def serials(self) -> dict[str, int]:
         return {self._renamed.get(name, name): serial for name, serial in self._save.serials.items()}

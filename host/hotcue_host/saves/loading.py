@@ -46,7 +46,7 @@ class Loading:
     ) -> None:
         self._store, self._save, self._runtime = store, save, store.library.runtime
         layouts = store.library.loader.layouts()
-        self._journal, self._kept = Journal(layouts), Kept(code=save.code)
+        self._journal, self._kept = Journal(layouts), Kept(code=save.code, time=save.clock.time)
         self._merging = Merging(Rehoming(self._journal))
         self._merges = Merges(self._runtime, store.library.declarations)
         self._decoder = decoder = Decoder(

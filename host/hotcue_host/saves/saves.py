@@ -10,6 +10,7 @@ import msgspec
 
 from ..errors import HotcueError
 from ..files import write_atomically
+from ..runtime.handle import NEW
 from ..swap.library import Library
 from ..swap.transaction import no_collections
 from . import alone
@@ -28,7 +29,7 @@ _INDENTED_BELOW = 2**20
 class Saves:
     def __init__(self, library: Library, make_world: Callable[[], object]) -> None:
         self._store = Store(library, GameSources(library.runtime))
-        self._make_world = make_world
+        self._make_world, library.before_commit = make_world, self._wake_wrappers
         # For owners that are not values: what gives a key for one, and what gives the owner for a key.
         self.key: Callable[[Any], Any] | None = None
         self.owners: Callable[[Any], Any] | Mapping[Any, Any] | None = None
@@ -118,10 +119,20 @@ class Saves:
         library = self._store.library
         names = {name for name, _ in self._store.kept.handles if library.catalog.providers(name)}
         if any(library.get(name).blueprints for name in names):
-            try:
-                wake(self._store)
-            except HotcueError as error:
-                library.runtime.faults.add(error, outcome="Its saved state is kept.")
+            self._wake()
+
+    def _wake_wrappers(self) -> None:
+        kept = self._store.kept
+        for handle, spares in kept.layers.items():
+            new = {layer.blueprint.provider.mod.name for layer in handle.layers if layer.phase == NEW}
+            if any(kept.code[spare.code].mod in new for spare in spares):
+                return self._wake()
+
+    def _wake(self) -> None:
+        try:
+            wake(self._store)
+        except Exception as error:  # A swap may be waiting to commit.
+            self._store.library.runtime.faults.add(error, outcome="Its saved state is kept.")
 
     def _refuse_inside_frame(self, call: str) -> None:
         if self._store.library.runtime.depth:

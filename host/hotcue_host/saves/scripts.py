@@ -94,13 +94,14 @@ class Scripts:
     def file(self, runtime: Runtime) -> None:
         scheduler = runtime.scheduler
         scripts = [script for handle in self._attachments.scripts for script in handle._scripts]
+        scripts = [script for script in scripts if script in self._turns]  # Others are in play already.
         for script in sorted(scripts, key=lambda script: self._turns[script][0]):
             if isinstance(script.request, Script) and script.request.done:
                 script.request, script.result = states.READY, script.request.result
             scheduler.file(script, script.request, script.due)
         for key, waiting in scheduler.queues.waiting.items():
             scheduler.queues.waiting[key] = dict.fromkeys(
-                sorted(waiting, key=lambda script: self._turns[script][1])
+                sorted(waiting, key=lambda script: self._turns.get(script, (0, -1))[1])
             )
 
 

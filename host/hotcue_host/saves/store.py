@@ -36,6 +36,8 @@ class Kept:
     parts: dict[str, Any] = field(default_factory=dict)
     absent: list[Any] = field(default_factory=list)
     code: dict[str, CodeRecord] = field(default_factory=dict)
+    # When they were loaded. No time passes for their scripts.
+    time: float = 0.0
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -90,9 +90,14 @@ class Writing:
             raise HotcueError(f"{path} is {error}. It cannot be saved, and nothing was written.") from None
         return save
 
-    def dormant(self, extra: Any) -> Save:
-        """A save of nothing but what is kept for missing mods."""
+    def dormant(self, extra: Any, handles: list[Handle]) -> Save:
+        """A save of nothing but what is kept for missing mods, some of it for the live `handles`."""
         self._add_kept(save := self._blank())
+        kept, value = self._store.kept, self._encoder.value
+        for handle in handles:  # The empty layer stands for those that are live.
+            record = HandleRecord(None, handle.serial, 0, [LayerRecord("", None), *self._spares(handle)])
+            record.scripts, self._code[""] = value(kept.scripts.get(handle)), CodeRecord("", "")
+            save.behaviors.setdefault(handle.name, []).append(record)
         save.extra, save.shared = self._encoder.value(extra), self._encoder.finish()
         return save
 
@@ -180,12 +185,17 @@ class Writing:
         except Unsavable as error:
             error.path.append(f"{handle.name} on {name_of(handle.owner)}: {what}")
             raise
-        for spare in kept.layers.get(handle, ()):
-            record.layers.append(convert_layer(spare, value))
-            self._code[spare.code] = kept.code[spare.code]
+        if handle in kept.layers:
+            record.layers += self._spares(handle)
         record.random, record.lead = value(handle._random), handle.ref._lead
         record.suspended, record.parked, record.frozen_at = handle.suspended, handle.parked, handle.frozen_at
         return record
+
+    def _spares(self, handle: Handle) -> Iterator[LayerRecord]:
+        kept = self._store.kept
+        for spare in kept.layers.get(handle, ()):
+            self._code[spare.code] = kept.code[spare.code]
+            yield convert_layer(spare, self._encoder.value)
 
     def _ref(self, ref: Ref) -> Node:
         return {"$": "ref"} if ref._owner is GONE else {"$": "ref", "owner": self._encoder.value(ref._owner)}
@@ -214,6 +224,8 @@ class Writing:
                 "due": script.due,
                 "parent": script.parent,
             }
+            if script not in script.handle._scripts:
+                fields["due"] = script.due + self._runtime.clock.time - self._store.kept.time
             fields["turns"] = [turns.get(script, 0) for turns in self._queued]
         return {"$": "script"} | self._encoder.fields(fields, "")
 

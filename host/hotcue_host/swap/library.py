@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from bisect import insort
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,8 @@ class Library:
         # What each former class stands for now, for a game that still holds one.
         self._lineage: dict[type, list[type]] = {}
         self._problems: set[str] = set()
+        # Called in a swap that is certain, before any wrapper that it adds is initialized.
+        self.before_commit: Callable[[], None] = lambda: None
         self._follow_catalog()
 
     def get(self, name: str) -> Behavior:
@@ -325,6 +327,7 @@ class Library:
             if not isinstance(key, Package | tuple):  # What failed to load may have needed just this.
                 setback.inputs = {}
         self._probation.begin(transaction, blamed)
+        self.before_commit()
         transaction.commit()
         self.swaps.append(report)
         del self.swaps[:-KEPT]
