@@ -52,6 +52,8 @@ class Attachments:
         self._by_key: dict[tuple[str, int], tuple[Handle, HandleRecord]] = {}
         self._dormant: dict[tuple[str, int], HandleRecord] = {}
         self._arriving: list[Layer] = []
+        # Most instances have the same marks, and a set for each would outweigh the instance.
+        self._marks: dict[frozenset[str], frozenset[str]] = {}
         decoder.readers |= {
             "api": self._api,
             "handle": lambda node, keep: self.handle(node),
@@ -142,8 +144,9 @@ class Attachments:
             handle.suspended = record.suspended
             handle.parked = record.parked
             handle.frozen_at = record.frozen_at
-            handle.params = _checked(value(record.params) or {}, dict)
-            handle._random = _checked(value(record.random), Stream)
+            if record.params or record.random is not None:
+                handle.params = _checked(value(record.params) or {}, dict)
+                handle._random = _checked(value(record.random), Stream)
             if handle.ref._lead != record.lead:
                 self._journal.set(handle.ref, "_lead", record.lead)
             self._fill_layers(handle, record.layers.copy(), handle.layers)
@@ -154,14 +157,9 @@ class Attachments:
             self._kept.handles.append((name, record))
 
     def _fill_layers(self, handle: Handle, spare: list[LayerRecord], layers: list[Layer]) -> None:
-        value, mods = self._decoder.value, self._save.code
+        value = self._decoder.value
         for layer in layers:
-            mod = layer.blueprint.provider.mod.name
-            saved = (
-                next((each for each in spare if mods[each.code].mod == mod), None)
-                if layer.beneath
-                else spare[0]
-            )
+            saved = self._saved_wrapper(layer, spare) if layer.beneath else spare[0]
             if saved is None:
                 if not hasattr(layer, "instance"):
                     layer.create()
@@ -173,11 +171,17 @@ class Attachments:
                 raise HotcueError(f"this save holds {layer.instance._reason} which is gone. Put it back.")
             layer.form = layer.blueprint.form(layer.instance)
             layer.phase = saved.phase
-            layer.marks = frozenset(saved.marks)
-            layer.past, layer.script = _checked(value(saved.past), Past), value(saved.script)
+            marks = frozenset(saved.marks)
+            layer.marks = self._marks.setdefault(marks, marks)
+            if saved.past is not None or saved.script is not None:
+                layer.past, layer.script = _checked(value(saved.past), Past), value(saved.script)
             self.by_code.setdefault((layer.blueprint, saved.code), []).append(layer)
         if spare:
             self._kept.layers[handle] = [convert_layer(each, value) for each in spare]
+
+    def _saved_wrapper(self, layer: Layer, records: list[LayerRecord]) -> LayerRecord | None:
+        mod = layer.blueprint.provider.mod.name
+        return next((each for each in records if self._save.code[each.code].mod == mod), None)
 
     def layers(self) -> Iterator[Layer]:
         return (layer for handle, _ in self._by_key.values() for layer in handle.layers)
@@ -221,8 +225,8 @@ class Attachments:
     def handle(self, node: Node) -> Handle:
         """One that had ended is still something that state can hold."""
         name, serial = node["of"]
-        if (name, serial) in self._by_key:
-            return self._by_key[name, serial][0]
+        if found := self._by_key.get((name, serial)):
+            return found[0]
         if (name, serial) in self._dormant:
             raise Gone(f"the behavior {name}", name)
         ended = Handle(self._runtime, Behavior(str(name)), Ref(GONE, None), int(serial), {})
@@ -234,7 +238,8 @@ class Attachments:
         if handle.ended:
             handle.api = GameAPI()
             handle.api._hotcue = handle
-        self._bind_api(handle)
+        if handle.api is None:
+            self._bind_api(handle)
         return handle.api
 
     def _layer(self, node: Node) -> Layer:

@@ -148,8 +148,11 @@ class Decoder:
         return nodes if ATOMS.issuperset(map(type, nodes)) else list(map(self.value, nodes))
 
     def fields(self, nodes: dict[str, Node]) -> dict[str, Any]:
-        value = self.value
-        return {name: node if type(node) in ATOMS else value(node) for name, node in nodes.items()}
+        values = nodes.copy()
+        for name, node in nodes.items():
+            if type(node) not in ATOMS:
+                values[name] = self.value(node)
+        return values
 
     def _container(self, node: Node, keep: Keep) -> Any:
         if ATOMS.issuperset(map(type, node if type(node) is list else node.values())):

@@ -120,8 +120,9 @@ class Encoder:
         return table
 
     def _is_flat(self, items: Any) -> bool:
-        classes = set(map(type, items))
-        return classes <= self._plain or (classes <= NUMBERS and not self._careful and _all_finite(items))
+        return self._plain.issuperset(map(type, items)) or (
+            not self._careful and NUMBERS.issuperset(map(type, items)) and _all_finite(items)
+        )
 
     def items(self, items: Iterable[Any], step: Callable[[int], str] = "[{}]".format) -> list[Node]:
         nodes: list[Node] = []
@@ -136,7 +137,7 @@ class Encoder:
         nodes, plain = dict(fields), self._plain
         try:
             for name, item in fields.items():
-                if type(item) not in plain:
+                if (cls := type(item)) not in plain and not (cls is float and item - item == 0.0):
                     nodes[name] = self.value(item)
         except Unsavable as error:
             error.path.append(step.format(name))
@@ -180,13 +181,15 @@ class Encoder:
         if not shape and (base := builtin_base(cls)) not in (object, SimpleNamespace):
             raise Unsavable(f"a {cls.__name__}, whose base {base.__name__} keeps its contents out of sight")
 
+        is_named_tuple = issubclass(cls, tuple) and hasattr(cls, "_fields")
+
         def write(value: Any) -> Node:
             node: Node = {"$": name}
             if shape:
                 parts = shape.parts(value)
                 node["items"] = parts if self._is_flat(parts) else self.items(parts, _steps(value, parts))
-            if hasattr(cls, "_fields") and isinstance(value, tuple):
-                node["names"] = list(cls._fields)
+            if is_named_tuple:
+                node["names"] = list(value._fields)
             if is_open and ((fields := layout.fields(value)) or not shape):
                 node["fields"] = self.fields(
                     {n: v for n, v in fields.items() if n not in unsaved} if unsaved else fields

@@ -76,6 +76,9 @@ class Loading:
                 self._journal.undo()
                 raise
             self._commit(extra, events, commits)
+        # With the cycles cut, the file's outline is freed now, and no collection has to go through it.
+        for each in (self._decoder, self._attachments, self):
+            vars(each).clear()
         runtime.observe("hotcue_loaded")
         return extra
 

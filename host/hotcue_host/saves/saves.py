@@ -67,9 +67,9 @@ class Saves:
         self._refuse_inside_frame("save")
         with no_collections():
             try:
-                data = msgspec.json.encode(Writing(self._store, key or self.key, careful=False).save(extra))
+                data = Writing(self._store, key or self.key, careful=False).text(extra)
             except ValueError:  # Half of a surrogate pair, or an integer of thousands of digits.
-                data = msgspec.json.encode(Writing(self._store, key or self.key, careful=True).save(extra))
+                data = Writing(self._store, key or self.key, careful=True).text(extra)
         refuse_size(len(data))
         return data
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 from hotcue import GameAPI
 
 from ..code.blueprint import Blueprint
@@ -61,7 +63,14 @@ class Writing:
         }
         RoutineWriter(encoder, store.game_sources)
 
-    def save(self, extra: Any) -> Save:
+    def text(self, extra: Any) -> bytes:
+        data = msgspec.json.encode(self._save(extra))
+        # With the cycles cut, all is freed now, and no collection has to go through it.
+        vars(self.encoder).clear()
+        vars(self).clear()
+        return data
+
+    def _save(self, extra: Any) -> Save:
         runtime, encoder, kept = self._runtime, self._encoder, self._store.kept
         order = [handle for ref in runtime.owners.held() for handle in ref._handles]
         self._turns = {handle: turn for turn, handle in enumerate(order)}
@@ -176,9 +185,9 @@ class Writing:
             if handle._scripts or handle in kept.scripts:
                 record.scripts = value([*handle._scripts, *kept.scripts.get(handle, ())])
             for layer, code, instance in zip(handle.layers, codes, instances, strict=False):
-                marks = sorted(self._marks[layer])
+                past, script = layer.past and value(layer.past), layer.script and value(layer.script)
                 record.layers.append(
-                    LayerRecord(code, instance, marks, layer.phase, value(layer.past), value(layer.script))
+                    LayerRecord(code, instance, sorted(self._marks[layer]), layer.phase, past, script)
                 )
             what = "its parameters"
             record.params = value(handle.params) if handle.params else None
@@ -187,7 +196,7 @@ class Writing:
             raise
         if handle in kept.layers:
             record.layers += self._spares(handle)
-        record.random, record.lead = value(handle._random), handle.ref._lead
+        record.random, record.lead = handle._random and value(handle._random), handle.ref._lead
         record.suspended, record.parked, record.frozen_at = handle.suspended, handle.parked, handle.frozen_at
         return record
 
