@@ -86,7 +86,9 @@ class Pockets(Unit):
                 is_function = type(value) is FunctionType
                 if held := (value.__closure__ if is_function else [value]):
                     found += [(name, each) for each in gc.get_referents(*held)]
-                if is_function and (value.__defaults__ or value.__kwdefaults__):
+                if is_function and (
+                    value.__kwdefaults__ or not ATOMS.issuperset(map(type, value.__defaults__ or ()))
+                ):
                     qualified = value.__code__.co_qualname
                     if value.__globals__ is namespace and "<locals>" not in qualified:
                         yield f"{qualified.replace('<lambda>', name)}()", value
