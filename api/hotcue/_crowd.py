@@ -60,7 +60,7 @@ class Crowd:
         raise NotImplementedError
 
     def members(self, rows: Any = ...) -> list[Any]:
-        """The entities in `rows`, a mask or row numbers, less any that have left during this call."""
+        """The entities in `rows`, a mask or row numbers, less -1 and any that have left during this call."""
         raise NotImplementedError
 
     def __contains__(self, member: Any) -> bool:

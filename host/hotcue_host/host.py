@@ -204,8 +204,9 @@ class Host:
 
     def skip(self, handle_or_owner: object, to: str | None = None) -> bool:
         """Fast-forward a cutscene to its end or to a mark. False if it stopped short of that."""
-        scripts = [script for handle in self._chosen(handle_or_owner) for script in handle.scenes()]
-        return self.runtime.scheduler.skip(scripts, to)
+        handles = self._chosen(handle_or_owner)
+        scripts = [script for handle in handles for script in handle.scenes()]
+        return self.runtime.scheduler.skip(scripts, to) and not any(handle.parked for handle in handles)
 
     # Time
 

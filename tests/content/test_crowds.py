@@ -246,11 +246,17 @@ def test_a_wrapper_may_add_a_column(play):
 def test_a_migrate_that_fails_leaves_the_old_columns(play):
     game = play(FILES)
     bird = game.world.spawn("gull", speed=5.0)
-    migrate = "pass\n\n    def Migrate(self, old):\n        self.crowd.fuel += 1 / 0"
+    migrate = "pass\n\n    def Migrate(self, old):\n        self.crowd.x += 7; self.crowd.fuel += 1 / 0"
     game.edit({"mods/flock.py": FLOCK.replace("speed=1.0", "fuel=1.0").replace(RUN, migrate)})
     assert "ZeroDivisionError" in game.fault()
     game.host.tick()
     assert (bird.x, hasattr(bird, "fuel")) == (5, False)
+
+
+def test_nobody_is_no_member(play):
+    game = play(FILES)
+    bird, crowd = game.world.spawn("gull"), game.world.crowd("flock")
+    assert (crowd.members([-1, 0]), crowd.members(-1), crowd.members([])) == ([bird], [], [])
 
 
 def test_a_loop_that_hangs_in_a_batch_is_still_stopped(play):

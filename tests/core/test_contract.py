@@ -18,6 +18,7 @@ RETURNS = "\ndef CreateInstance():\n    return Thing()\n"
         ("def CreateInstance(a, b): pass\n", 1, "takes no arguments"),
         ("def CreateInstance(inner): pass\n", 1, "there is none"),
         ("class Thing:\n    def run(self, dt): pass" + RETURNS, 2, "Did you mean Run?"),
+        ("class Thing:\n    def Rnu(self, dt): pass" + RETURNS, 2, "Did you mean Run?"),
         ("class Thing:\n    def update(self, dt): pass" + RETURNS, 2, "Did you mean Run?"),
         (
             "class Thing:\n    def Run(self): pass\n    def Initialise(self, api): pass" + RETURNS,

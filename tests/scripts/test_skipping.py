@@ -162,6 +162,7 @@ def test_a_scene_that_meets_a_fault_has_not_reached_its_end(rig, scene, run, wat
     (script,) = scene(run, "async def later(self): await wait(5); sya('a')", watch=watch).scripts
     assert not rig.host.skip(1)
     assert not script.skip()
+    assert not rig.host.skip(1)
 
 
 def test_a_typo_met_while_skipping_holds_the_scene_with_its_timers(rig, scene, timeline):

@@ -296,5 +296,6 @@ def _near(name: str, candidates: Any) -> str | None:
     squashed = {_squash(candidate): candidate for candidate in candidates}
     if not any(abs(len(other) - len(name)) < 3 and other[:1] == name[0].lower() for other in squashed):
         return None
-    match = closest(_squash(name), squashed, cutoff=0.82)
+    shuffled = (other for other in squashed if sorted(other) == sorted(_squash(name)))
+    match = closest(_squash(name), squashed, cutoff=0.82) or next(shuffled, None)
     return squashed[match] if match else None

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import hotcue
 
 from ..errors import HotcueError
+from ..state.image import visible_fields
 from .source import Source
 from .syntax import Function, last_name, names_bound, parameters, walk_scope
 
@@ -59,8 +60,7 @@ def check_api_calls(source: Source, api: type) -> None:
         is_on_api = isinstance(callee, ast.Attribute) and last_name(callee.value).lstrip("_") == "api"
         return is_on_api and last_name(callee) in waits
 
-    members = {name: member for base in api.__mro__[-2::-1] for name, member in vars(base).items()}
-    waits = {name for name, member in members.items() if _is_awaited(member)}
+    waits = {name for name, member in visible_fields(api).items() if _is_awaited(member)}
     if waits:
         _check(source, gives_a_wait)
 

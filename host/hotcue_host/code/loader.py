@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import ast
 import builtins
-import gc
 import importlib
 import inspect
 import linecache
-import marshal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from enum import Enum, EnumType
-from functools import _lru_cache_wrapper, cached_property, partial
+from functools import partial
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, SourceFileLoader
 from importlib.util import resolve_name, spec_from_file_location
 from itertools import count
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import CodeType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -28,14 +25,12 @@ from ..mods import Catalog, Mod
 from ..mods.files import is_litter
 from ..state.fingerprint import fingerprint, plain_name
 from ..state.image import Image
-from ..state.shapes import ATOMS, Layouts, is_plain
+from ..state.members import member_prints
+from ..state.shapes import Layouts
 from .lint import check_scripts
+from .pockets import Pockets
 from .source import Source
-from .syntax import parameters
-from .units import Default, Package, Unit, member_prints, plain_names
-
-_SECOND_NAMES = ast.Name | ast.Attribute | ast.Subscript
-_WRAPPERS = frozenset({FunctionType, staticmethod, classmethod, property, _lru_cache_wrapper})
+from .units import Package, Unit
 
 
 @dataclass
@@ -49,81 +44,6 @@ class Load:
     inputs: dict[Path, bytes | None] = field(default_factory=dict)
     units: list[Unit] = field(default_factory=list)
     libraries: dict[Package, Image] = field(default_factory=dict)
-
-
-class Pockets(Unit):
-    """State that is in no variable. Its scopes are enums, their members and functions' defaults."""
-
-    def record(self, layouts: Layouts) -> None:
-        for scope, holder in self._find():
-            values = _held_by(holder)
-            if type(holder) is FunctionType:
-                values = {name: value for name, value in values.items() if type(value) not in ATOMS}
-                node = self.source.node_of(holder.__code__) if values and self.source else None
-                written = parameters(node.args) if node else {}
-                # A second name for a value may be the game's, and is no more saved than an import is.
-                values = {n: v for n, v in values.items() if not isinstance(written.get(n), _SECOND_NAMES)}
-                if not values:
-                    continue
-            self.defaults[scope] = defaults = {}
-            for name, value in values.items():
-                defaults[name] = Default(
-                    value, fingerprint(value, layouts), inner=member_prints(value, layouts)
-                )
-                if type(value) in (list, dict, set) and is_plain(value):
-                    defaults[name].packed = marshal.dumps(value)
-
-    def _find(self) -> Iterator[tuple[str, Any]]:
-        for scope, cls in self.classes.items():
-            if issubclass(cls, Enum):
-                yield scope, cls
-                yield from ((f"{scope}.{each.name}", each) for each in cls.__members__.values())
-        namespace, seen = vars(self.module), set()
-        found = [item for holder in (self.module, *self.classes.values()) for item in vars(holder).items()]
-        for name, value in found:  # It grows by what decorators hold.
-            if type(value) in _WRAPPERS and id(value) not in seen:
-                seen.add(id(value))
-                is_function = type(value) is FunctionType
-                if held := (value.__closure__ if is_function else [value]):
-                    found += [(name, each) for each in gc.get_referents(*held)]
-                if is_function and (
-                    value.__kwdefaults__ or not ATOMS.issuperset(map(type, value.__defaults__ or ()))
-                ):
-                    qualified = value.__code__.co_qualname
-                    if value.__globals__ is namespace and "<locals>" not in qualified:
-                        yield f"{qualified.replace('<lambda>', name)}()", value
-
-    @cached_property
-    def _holders(self) -> dict[str, Any]:
-        """Not those that `record` met: a swap goes on to put the old functions and members in their place."""
-        return dict(self._find())
-
-    def holder(self, scope: str) -> Any:
-        return self._holders.get(scope, SimpleNamespace())  # Play may have replaced a function.
-
-    def variables(self, scope: str) -> dict[str, Any]:
-        values, is_function = _held_by(self.holder(scope)), scope[-1] == ")"
-        return {
-            name: value for name, value in values.items() if not is_function or name in self.defaults[scope]
-        }
-
-    def is_set(self, scope: str, name: str, value: Any, layouts: Layouts) -> bool:
-        default = self.defaults[scope].get(name)
-        return default is None or fingerprint(value, layouts) != default.print
-
-
-def _held_by(holder: Any) -> dict[str, Any]:
-    if type(holder) is FunctionType:
-        names = holder.__code__.co_varnames[: holder.__code__.co_argcount]
-        given = zip(names[::-1], (holder.__defaults__ or ())[::-1], strict=False)
-        return dict(given) | (holder.__kwdefaults__ or {})
-    members = holder.__members__ if isinstance(holder, EnumType) else ()
-    return {
-        name: value
-        for name, value in plain_names(dict(vars(holder))).items()
-        if name not in members
-        and (name[0] + name[-1] != "__" or (name == "_value_" and type(value) not in ATOMS))
-    }
 
 
 class Loader:

@@ -16,14 +16,13 @@ from typing import Any
 from ..mods import Mod
 from ..state.fingerprint import OPAQUE, Fingerprint, digest, fingerprint
 from ..state.image import class_fields
+from ..state.members import Prints, cells_of, member_prints
 from ..state.shapes import ATOMS, Layouts, is_grid, is_plain
 from .effects import callees, is_chance
 from .source import Source, nested_codes
 from .syntax import Function, assignments, names_read, spell
 
 MODULE = ""
-# A larger table is merged as a whole.
-_MOST_MEMBERS = 1000
 
 
 @dataclass(slots=True)
@@ -38,7 +37,7 @@ class Default:
     recipe: str = ""
     by_chance: bool = False
     # The same of each of its keys or fields. For a function, of what its closure and attributes held.
-    inner: dict[str, Fingerprint] = field(default_factory=dict)
+    inner: Prints = field(default_factory=dict)
     # Once play has set it: what the latest version of the module made, which nothing has touched.
     original: Any = None
     # Plain data as the module made it, for a load to go back to.
@@ -179,33 +178,10 @@ def _wraps_a_def(function: types.FunctionType) -> bool:
     return any(type(item) is types.FunctionType and "<lambda>" not in item.__qualname__ for item in held)
 
 
-def cells_of(function: types.FunctionType) -> dict[str, types.CellType]:
-    return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-
-
 def cells_among(values: Iterable[Any]) -> dict[str, types.CellType]:
     """The variables that the closures among `values` share."""
     functions = (each for each in values if type(each) is types.FunctionType)
     return {name: cell for each in functions for name, cell in cells_of(each).items()}
-
-
-def members(value: Any, layouts: Layouts) -> dict[str, tuple[Any, Any]]:
-    """The keys or fields of a value, with their values, by names that last from one version to the next."""
-    if type(value) is types.FunctionType:
-        held = {
-            name: (name, item) for name, cell in cells_of(value).items() for item in gc.get_referents(cell)
-        }
-        return held | {f".{name}": (name, item) for name, item in vars(value).items()}
-    layout = layouts[type(value)]
-    if isinstance(value, dict) and layout.shape:
-        return {str(fingerprint(key, layouts)): (key, item) for key, item in dict.items(value)}
-    return {name: (name, item) for name, item in layout.fields(value).items()} if layout.open else {}
-
-
-def member_prints(value: Any, layouts: Layouts) -> dict[str, Fingerprint]:
-    if type(value) in ATOMS or (isinstance(value, dict) and len(value) > _MOST_MEMBERS):
-        return {}
-    return {key: fingerprint(item, layouts) for key, (_, item) in members(value, layouts).items()}
 
 
 def needs_recipe(value: Any, print: Fingerprint, layouts: Layouts) -> bool:

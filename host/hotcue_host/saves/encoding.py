@@ -11,8 +11,8 @@ from typing import Any
 
 from hotcue import GameAPI
 
-from ..code.units import cells_of
 from ..state.fingerprint import fingerprint
+from ..state.members import cells_of
 from ..state.shapes import Layouts
 from ..swap.classes import builtin_base
 from ..swap.functions import defaults_of, target_of

@@ -15,9 +15,10 @@ from hotcue import GameAPI
 
 from ..code.loader import Loader
 from ..code.source import nested_codes
-from ..code.units import MODULE, Unit, is_definition, members
+from ..code.units import MODULE, Unit, is_definition
 from ..scripts.matching import align
 from ..state.fingerprint import fingerprint, plain_name
+from ..state.members import members
 from ..state.shapes import ATOMS, Layouts, is_grid
 from ..swap.pairing import Coded
 from . import kinds

@@ -28,7 +28,7 @@ class DefaultRecord(Record):
     print: Print
     recipe: str = ""
     by_chance: bool = False
-    inner: dict[str, Print] = {}
+    inner: dict[str, Any] = {}
     own: bool = True
 
 

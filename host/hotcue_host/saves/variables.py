@@ -9,12 +9,12 @@ from enum import Enum
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from ..code.loader import Pockets
-from ..code.units import Default, Package, Unit, cells_of, is_definition, members
+from ..code.pockets import Pockets
+from ..code.units import Default, Package, Unit, is_definition
 from ..state.fingerprint import OPAQUE, fingerprint
 from ..state.image import reachable
+from ..state.members import cells_of, members
 from ..state.shapes import ATOMS, MISSING, Layouts
-from ..swap.journal import Journal
 from ..swap.merging import Merging
 from ..swap.rehoming import Rehoming
 from .decoding import Decoder
@@ -141,26 +141,15 @@ def reset(names: Names, rehoming: Rehoming, saved: dict[str, Scopes]) -> set[Pac
             continue
         if default is None or (type(default.value) in ATOMS and not default.by_chance):
             journal.set(unit, "marks", unit.marks - {(scope, name)})
-            _assign(journal, unit.holder(scope), name, default.value if default else MISSING)
+            journal.put_variable(unit.holder(scope), name, default.value if default else MISSING)
         elif default.packed and not default.by_chance:
             rehoming.alias(default.value, fresh := marshal.loads(default.packed))
             journal.set(unit, "marks", unit.marks - {(scope, name)})
-            _assign(journal, unit.holder(scope), name, fresh)
+            journal.put_variable(unit.holder(scope), name, fresh)
             journal.set(default, "value", fresh)
         else:
             stale.add(unit.package)
     return stale
-
-
-def _assign(journal: Journal, holder: Any, name: str, value: Any) -> None:
-    if type(holder) is not FunctionType:
-        journal.put(holder, name, value)
-    elif name in (holder.__kwdefaults__ or ()):
-        journal.put_member(holder.__kwdefaults__, name, value)
-    elif given := holder.__defaults__:
-        names = holder.__code__.co_varnames[: holder.__code__.co_argcount][-len(given) :]
-        pairs = zip(names, given, strict=False)
-        journal.set(holder, "__defaults__", tuple(value if each == name else was for each, was in pairs))
 
 
 def _keys(node: Any) -> set[str]:
@@ -189,7 +178,7 @@ def _put(merging: Merging, unit: Unit, scope: str, name: str, record: VariableRe
     was = default_from(record.default) if record.default else None
     is_edited = bool(was and default and was.differs(default))
     if record.is_set and not (is_edited and was and was.by_chance):
-        _assign(journal, unit.holder(scope), name, record.value)
+        journal.put_variable(unit.holder(scope), name, record.value)
         journal.set(unit, "marks", unit.marks | {(scope, name)})
         merging.keep(record.value, was, default)
         if default and merging.rehoming.resolve(default.value) is record.value:

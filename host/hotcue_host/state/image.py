@@ -20,6 +20,11 @@ def class_fields(cls: type) -> dict[str, Any]:
     return {name: value for name, value in vars(cls).items() if name not in _CLASS_MACHINERY}
 
 
+def visible_fields(cls: type) -> dict[str, Any]:
+    """With those of its bases, but for `object`."""
+    return {name: value for base in cls.__mro__[-2::-1] for name, value in vars(base).items()}
+
+
 def put_class_field(cls: type, name: str, value: object) -> None:
     # Past the metaclass, since an enum's forbids this.
     if value is not MISSING:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from operator import attrgetter
 from types import FunctionType
 from typing import Any
+
+from hotcue import Crowd
 
 from ..code.blueprint import Blueprint, Form
 from ..runtime.behavior import Behavior
@@ -58,6 +60,11 @@ class Merges:
         ]
         if migrating:
             rehoming.journal.on_undo(Image(roots(), rehoming.layouts).restore)
+            for layer in (layer for _, layer, _ in migrating if isinstance(layer.handle.owner, Crowd)):
+                crowd = layer.handle.owner
+                for column in getattr(layer.blueprint.factory, "__hotcue_batch__", ()):
+                    with suppress(AttributeError):  # The edit has removed it.
+                        rehoming.journal.on_undo(setattr, crowd, column, getattr(crowd, column).copy())
             scripts = {layer.handle: layer.handle.scripts for _, layer, _ in migrating}
             rehoming.journal.on_undo(self._take_back, len(self._runtime.events.queue), scripts)
         for upgrade, layer, old in migrating:
@@ -132,6 +139,9 @@ class Cast:
     def _layers(self) -> Iterator[Layer]:
         return (layer for handles in self._live.values() for handle in handles for layer in handle.layers)
 
+    def class_names(self) -> set[str]:
+        return {version.cls.__qualname__ for version in self._old.values()}
+
     def instance_ids(self) -> set[int]:
         return {id(layer.instance) for layer in self._layers()}
 
@@ -178,7 +188,7 @@ class Cast:
         forms = [new.form(layer.instance) for layer in layers]
         self._assignments.append((new, layers, forms))
         is_uniform = set(map(id, forms)) == {id(version.form)}
-        if not (is_uniform and old.form == version.form and _methods(old) == _methods(version)):
+        if not (is_uniform and old.form == version.form and old.methods == version.methods):
             self._stale.add(layers[0].handle.behavior)
 
     def _is_replaced(self, cls: type, was: type, new: type, merging: Merging) -> bool:
@@ -270,9 +280,3 @@ class Cast:
                 runtime.roster.relist(behavior)
             for handle in [handle for handle in behavior.handles if is_stale or handle.parked]:
                 runtime.revive(handle)
-
-
-def _methods(version: Version) -> list[object]:
-    """Most edits leave these the same objects, and then the lists of bound methods stay right."""
-    methods = (getattr(version.probe, name, None) for name in ("Run", "OnEvent"))
-    return [getattr(method, "__func__", method) for method in methods]

@@ -15,12 +15,13 @@ from typing import Any
 from ..code.blueprint import Blueprint
 from ..code.effects import Purity
 from ..code.source import Source
-from ..code.units import Default, is_definition, member_prints, needs_recipe, recipe
+from ..code.units import Default, is_definition, needs_recipe, recipe
 from ..runtime.handle import Inner, Layer
 from ..runtime.runtime import Runtime
 from ..scripts.frames import frame_of
 from ..state.fingerprint import digest, fingerprint
 from ..state.image import Image
+from ..state.members import member_prints
 from ..state.shapes import ATOMS, MISSING, Layouts, is_plain
 from .setup import Statement, evaluator, launch, statements_of
 
@@ -82,6 +83,9 @@ class Version:
                     raise
                 self.probe = like
             self.form, self.cls = blueprint.form(self.probe), type(self.probe)
+            # Most edits leave these the same objects, and then the lists of bound methods stay right.
+            methods = (getattr(self.probe, name, None) for name in ("Run", "OnEvent"))
+            self.methods = [getattr(method, "__func__", method) for method in methods]
             if self.cls not in blueprint.analyses or "<locals>" in self.cls.__qualname__:
                 blueprint.analyses = {self.cls: _Analysis(blueprint, self.cls)}
             analysis = blueprint.analyses[self.cls]
@@ -124,7 +128,8 @@ class Version:
         return values
 
     def _default(self, name: str, value: Any, layouts: Layouts) -> Default:
-        default = Default(value, fingerprint(value, layouts, self.probe), inner=member_prints(value, layouts))
+        default = Default(value, fingerprint(value, layouts, self.probe))
+        default.inner = member_prints(value, layouts, self.probe)
         if needs_recipe(value, default.print, layouts):
             for statement in (*self._constructor, *self.statements):
                 if statement.plain and statement.plain[0] == name:

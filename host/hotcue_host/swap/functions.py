@@ -12,7 +12,7 @@ from hotcue import GameAPI
 
 from ..code.spilling import Unresumable
 from ..code.syntax import parameters
-from ..code.units import cells_of
+from ..state.members import cells_of
 from ..state.shapes import ATOMS, SHAPES
 from .journal import Journal
 from .pairing import KINDS, Coded

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import inspect
+import weakref
 from collections.abc import Callable, Collection, Iterable
 from enum import Enum
 from functools import cache, cached_property
@@ -14,12 +15,14 @@ from typing import Any
 from ..code.spilling import Unresumable
 from ..errors import HotcueError
 from ..runtime.runtime import Runtime
-from ..state.image import reachable
+from ..state.image import reachable, visible_fields
 from ..state.shapes import MISSING
 from . import classes, functions
 from .helpers import Gain, declared_fields
 from .merging import Merging
+from .objects import Objects
 from .pairing import Coded, Pairing
+from .report import SwapReport
 
 _CODE_HOLDERS = (FunctionType, MethodType, GeneratorType, CoroutineType, AsyncGeneratorType)
 
@@ -53,6 +56,10 @@ class Heap:
         # All that has moved, and so may hold something else that has to.
         self.objects: list[Any] = []
         self._gains: list[tuple[Gain, list[Any]]] = []
+        # With all the objects of each class, and those of them that are not behaviors.
+        self._changes: list[tuple[Objects, list[Any], list[Any]]] = []
+        # Bound methods that are outdated, with the name of what should be called.
+        self.overridden: list[tuple[weakref.ref[Any], str]] = []
         # By id: a function that keeps its old code, and why.
         self._orphans: dict[int, tuple[FunctionType, str]] = {}
 
@@ -71,6 +78,8 @@ class Heap:
                 continue
             if inspect.getattr_static(new, "__hash__") not in (None, object.__hash__):
                 rehoming.rehashed.add(new)
+            objects = Objects(loader, self._journal, self._pairing, old, new)
+            objects.unwrap(values)
             twins = classes.change_classes(self._journal, values, new)
             if twins is not values:
                 for value, twin in zip(values, twins, strict=True):
@@ -79,6 +88,8 @@ class Heap:
             self._forget_cached(old, twins)
             if helpers := [twin for value, twin in zip(values, twins, strict=True) if id(value) not in skip]:
                 self._gains.append((Gain(loader, new, declared_fields(loader, old)), helpers))
+                objects.compare()
+            self._changes.append((objects, twins, helpers))
 
     def _move_local_subclasses(self, old: type) -> None:
         """A class that a function made in play has no new version, but its base has."""
@@ -122,6 +133,26 @@ class Heap:
             for value in values if gain.added else ():
                 if not self._rehoming.has_alias(value):
                     gain.apply(self._journal, value)
+
+    def finish_objects(self, report: SwapReport) -> None:
+        """After the merge, which has dealt with those that are part of a default."""
+        for objects, values, helpers in self._changes:
+            objects.renew(helpers, report)
+            objects.wrap(values)
+
+    def rebind_methods(self) -> None:
+        """A method that was inherited may be overridden now, and then whoever has it bound needs the new."""
+        overrides, resolve = {}, self._rehoming.resolve
+        for old, new in self._pairing.classes.items():
+            now = visible_fields(new) if new else {}
+            for name, was in visible_fields(old).items():
+                is_inherited = type(was) is FunctionType is type(now.get(name)) and name not in vars(old)
+                if is_inherited and resolve(now[name]) is not resolve(was):
+                    overrides[new, id(was)] = now[name]
+        for method in self._by_kind[MethodType] if overrides else ():
+            if found := overrides.get((type(method.__self__), id(method.__func__))):
+                self._rehoming.alias(method, MethodType(found, method.__self__))
+                self.overridden.append((weakref.ref(method), found.__qualname__))
 
     def move_functions(self) -> None:
         """Those that no variable of a module or a class names: closures, lambdas and decorated functions."""

@@ -13,7 +13,7 @@ from .journal import Journal
 from .setup import Statement, renames, runner, statements_of
 
 
-def _constructor(loader: Loader, cls: type) -> list[Statement]:
+def constructor(loader: Loader, cls: type) -> list[Statement]:
     methods = ("__init__", "__post_init__")
     return [
         statement for method in methods for statement in statements_of(loader, cls, method, takes_api=False)
@@ -23,7 +23,7 @@ def _constructor(loader: Loader, cls: type) -> list[Statement]:
 def declared_fields(loader: Loader, cls: type) -> dict[str, str]:
     """The fields that a new object gets, each with the text of what sets it."""
     found = {item.name: "" for item in dataclasses.fields(cls)} if dataclasses.is_dataclass(cls) else {}
-    for statement in _constructor(loader, cls):
+    for statement in constructor(loader, cls):
         found |= dict.fromkeys(statement.assigns, statement.value_text)
     return found
 
@@ -51,7 +51,7 @@ class Gain:
                 advice = "Give it a default, or set it in Migrate."
                 cause = f"live {cls.__name__} objects have no {item.name}. {advice}"
                 self.lacking[item.name] = HotcueError(cause, *loader.place_of(cls) or ())
-        statements = _constructor(loader, cls) if self.added else []
+        statements = constructor(loader, cls) if self.added else []
         for index, statement in enumerate(statements):
             if part := statement.filling(self.added):
                 try:

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from copy import copy
 from functools import cache
+from itertools import islice
 from sys import getrefcount
 from types import FunctionType, MappingProxyType
 from typing import Any
 
-from ..code.units import Default, cells_among, cells_of
+from ..code.units import Default, cells_among
 from ..runtime.handle import STARTED, Layer, Past
 from ..runtime.script import Script
-from ..state.image import class_fields
+from ..state.image import class_fields, reachable
+from ..state.members import KIND, cells_of, members
 from ..state.shapes import ATOMS, MISSING
 from .declared import Declared, Version, own_fields, silence
 from .merging import Merging
@@ -34,6 +36,7 @@ class Upgrade:
         ]
         self._added = [name for name in new.fields if name not in before]
         self._removed = before.keys() - after.keys() - self._renames.keys()
+        self._removed |= old.shared.keys() - new.shared.keys() - after.keys()
         self._unset = [name for name in new.assigned if name not in before]
         self._is_local = "<locals>" in version.cls.__qualname__
         self._lines = NewLines(old, version)
@@ -46,6 +49,7 @@ class Upgrade:
         )
         # What the edit that is being taken back had started.
         self.to_cancel: list[Script] = []
+        self._recalled: set[str] = set()
         self._renewed: dict[tuple[str, int], tuple[Any, Any]] = {}
         merging.renewed |= dict.fromkeys(self._edited)
 
@@ -97,21 +101,15 @@ class Upgrade:
                 self._report.replaced[name] = self._report.replaced.get(name, 0) + 1
             elif earlier is None:
                 self._journal.set(layer, "marks", layer.marks | {name})
-            elif (
-                default.own
-                and (default.inner or earlier.inner)
-                and name not in (*layer.handle.params, *shared)
-            ):
-                value = version.default_of(name, fresh, self._layouts)
-                self._merging.keep(fields[name], earlier, Default(value, None, inner=default.inner))
-            elif not earlier.by_chance:
+            elif not (self._merges_inside(layer, name, fields[name], fresh, shared) or earlier.by_chance):
                 self._report.kept[name] = self._report.kept.get(name, 0) + 1
         for name in self._removed & fields.keys():
             is_unset = name in self.old.fields and not self._stays(layer, name)
             is_unused = not self._still_used(name)
+            is_method = type(getattr(version.cls, name, None)) is FunctionType and not callable(fields[name])
             if is_unset and (is_unused or hasattr(version.cls, name)):
                 put(instance, name, MISSING)
-            elif is_unused and self._report.rolled_back:
+            elif is_method or (is_unused and self._report.rolled_back):
                 # The mended edit gets the value back, unless the mistake was in this very line.
                 past = self._past(layer)
                 put(past, "retired", past.retired | {_withdrawn(name, self.old): fields[name]})
@@ -123,6 +121,37 @@ class Upgrade:
                     self._report.note(
                         None, None, f"{name} is no longer used. Migrate can carry its value to another field"
                     )
+
+    def _merges_inside(
+        self, layer: Layer, name: str, live: Any, fresh: Callable[[], Any], shared: list[str]
+    ) -> bool:
+        """Whether all of the edit to its default has reached a value that play has changed."""
+        default, earlier = self.new.fields[name], self.old.fields[name]
+        if not (default.own and (default.inner or earlier.inner)):
+            return False
+        value = self.version.default_of(name, fresh, self._layouts)
+        if name in layer.handle.params or (name in shared and not self._is_shared_within(layer, name)):
+            if type(live) not in ATOMS and self._merging.is_same_kind(live, value):
+                self._merging.rehoming.alias(value, live)  # For new fields that hold it too.
+            return False
+        made = Default(value, None, inner=default.inner)
+        merged, is_whole = self._merging.keep(live, earlier, made, layer.instance)
+        if merged is not live:
+            self._journal.put(layer.instance, name, merged)
+        return is_whole
+
+    def _is_shared_within(self, layer: Layer, name: str) -> bool:
+        """Whether a dict has the keys that it began with, and its other holder is the instance's own."""
+        fields = dict(own_fields(layer.instance, self._layouts))
+        table = fields.pop(name)
+        nearby = islice(reachable(fields.values(), self._layouts), 1000)
+        has_keys = self.old.fields[name].inner.keys() <= {KIND, *members(table, self._layouts)}
+        return has_keys and any(
+            held is table
+            for value, _, inner in nearby
+            if value is not layer.instance
+            for held in inner.values()
+        )
 
     def _stays(self, layer: Layer, name: str) -> bool:
         return name in layer.marks or self.old.fields[name].by_chance
@@ -142,6 +171,7 @@ class Upgrade:
             key: name for name in (*self._added, *self._unset) for key in (name, _withdrawn(name, self.new))
         }
         back = {keys[key]: value for key, value in past.retired.items() if key in keys}
+        self._recalled |= back.keys()
         if self._report.rolled_back:
             back |= past.migrated
         for name, value in back.items():
@@ -245,11 +275,12 @@ class Upgrade:
 
     def finish(self) -> None:
         if not self._report.rolled_back:
-            carried = {*self.version.constants, *self._renames.values()}
+            carried = {*self.version.constants, *self._renames.values(), *self._recalled}
             self._lines.report(self._report, carried, self._merging.renewed)
             for was, name in self._renames.items():
                 self._report.note(None, None, f"{name} is taken for {was}, renamed, and has its value")
 
 
 def _withdrawn(name: str, declared: Declared) -> str:
-    return f"{name} = {declared.assigned[name] if name in declared.assigned else declared.fields[name].print}"
+    default = declared.fields.get(name)
+    return f"{name} = {declared.assigned.get(name, default and default.print)}"

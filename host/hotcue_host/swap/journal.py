@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 from itertools import repeat
+from types import FunctionType
 from typing import Any
 
 from ..errors import HotcueError
@@ -45,6 +46,17 @@ class Journal:
             layout = self.layouts[type(holder)]
             self.undos.append((layout.put, holder, name, layout.fields(holder).get(name, MISSING)))
             layout.put(holder, name, value)
+
+    def put_variable(self, holder: Any, name: str, value: Any) -> None:
+        """As `put`, but a function's variables are its default arguments."""
+        if type(holder) is not FunctionType:
+            self.put(holder, name, value)
+        elif name in (holder.__kwdefaults__ or ()):
+            self.put_member(holder.__kwdefaults__, name, value)
+        elif given := holder.__defaults__:
+            names = holder.__code__.co_varnames[: holder.__code__.co_argcount][-len(given) :]
+            pairs = zip(names, given, strict=False)
+            self.set(holder, "__defaults__", tuple(value if each == name else was for each, was in pairs))
 
     def put_member(self, holder: Any, key: Any, value: object) -> None:
         """As `put`, but a dict's members are its keys."""

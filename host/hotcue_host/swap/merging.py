@@ -7,13 +7,16 @@ from functools import _lru_cache_wrapper
 from types import CellType, FunctionType
 from typing import Any
 
-from ..code.units import MODULE, Default, Unit, cells_of, is_definition, members
+from ..code.units import MODULE, Default, Unit, is_definition, plain_names
 from ..state.fingerprint import fingerprint
 from ..state.image import class_fields
+from ..state.members import cells_of, members
 from ..state.shapes import ATOMS, MISSING, is_grid
 from . import functions
+from .inside import Inside
 from .pairing import Pairing
 from .rehoming import Rehoming
+from .setup import renames
 
 
 class Merging:
@@ -29,6 +32,19 @@ class Merging:
         self.renewed: dict[str, None] = {}
         # The ids of live values that have met their fresh twins, and of values that are neither.
         self.settled: set[int] = set()
+        # The new name of each variable that has one.
+        self.renamed: dict[str, str] = {}
+        self._set: set[tuple[Unit, str, str]] = set()
+
+    def note_what_is_set(self, old: Unit, before: dict[str, Any]) -> None:
+        """Comes first, since a value's print changes when the functions and classes in it are renamed."""
+        scopes = {MODULE: before} | {name: class_fields(cls) for name, cls in old.classes.items()}
+        self._set |= {
+            (old, scope, name)
+            for scope, variables in scopes.items()
+            for name, value in plain_names(variables).items()
+            if old.is_set(scope, name, value, self.layouts)
+        }
 
     def variables(self, old: Unit, new: Unit, before: dict[str, Any]) -> None:
         """`before` is what the module held. Classes still hold what they did."""
@@ -43,21 +59,25 @@ class Merging:
     def _scope(self, old: Unit, scope: str, new: Unit, now: str, holder: Any, before: dict[str, Any]) -> None:
         olds, news = old.defaults.get(scope, {}), new.defaults.get(now, {})
         is_enum = isinstance(holder, type) and issubclass(holder, Enum)
+        heirs = {} if self._forgets else _renames(olds, news, new)
         # Second names come last, when the values that they name have been dealt with.
         for name in sorted(before, key=lambda name: not (name in olds and olds[name].own)):
             live, was, default = before[name], olds.get(name), news.get(name)
             if name[:2] == "__" == name[-2:] or is_enum:
                 if type(live) is FunctionType and scope != MODULE:
                     self._renew(live, _found(holder, name), None, None)
-            elif old.is_set(scope, name, live, self.layouts):
+            elif (old, scope, name) in self._set:
                 if self._forgets and name not in before.get("__unsaved__", ()):
                     continue
                 if was is None and type(live) is FunctionType and live.__name__ == name:
                     continue  # It was only lent to old code.
+                if name in heirs:
+                    self.renamed[name] = name = heirs[name]
+                    default = news[name]
                 new.marks.add((now, name))
-                self.journal.put(holder, name, live)
                 is_rebound = isinstance(live, dict) and was and live is not was.value  # It may be the game's.
-                merged = not is_rebound and self.keep(live, was, default)
+                live, merged = (live, False) if is_rebound else self.keep(live, was, default)
+                self.journal.put(holder, name, live)
                 if was and default and was.differs(default) and not merged:
                     self.overruled[name] = None
             elif was and is_definition(live, self.layouts):
@@ -75,6 +95,14 @@ class Merging:
                 default.print = was.print
                 self.unify(live, default.value, take=False)
 
+    def pocket(self, new: Unit, scope: str, name: str, live: Any, was: Default | None) -> None:
+        if scope in new.defaults and (was is None or name in new.defaults[scope]):
+            default = new.defaults[scope].get(name)
+            live, merged = self.keep(live, was, default)
+            self.journal.put_variable(new.holder(scope), name, self.rehoming.carry(live))
+            if was and default and was.differs(default) and not merged:
+                self.overruled[f"{name} of {scope}"] = None
+
     def repoint(self, unit: Unit) -> None:
         """Live objects now stand in place of some that the module made."""
         for scope, defaults in unit.defaults.items():
@@ -82,32 +110,18 @@ class Merging:
                 fresh, default.value = default.value, self.rehoming.carry(default.value)
                 default.original = fresh if (scope, name) in unit.marks else None
 
-    def keep(self, live: Any, was: Default | None, default: Default | None) -> bool:
-        """A value that play has changed stays. True if it has keys or fields, which merge one by one."""
-        if was is None or default is None or not default.own:
-            return False
-        fresh = default.value
-        if type(fresh) in ATOMS or live is fresh or id(live) in self.settled:
-            return False
-        if self.rehoming.has_alias(fresh) or not self._same_kind(live, fresh):
-            return False
-        self.settled.add(id(live))
-        self.rehoming.alias(fresh, live)
-        held, new = members(live, self.layouts), members(fresh, self.layouts)
-        for key in {**was.inner, **default.inner}:
-            name, current = held.get(key) or (new[key][0] if key in new else None, MISSING)
-            value = new[key][1] if key in new else MISSING
-            is_unset = (
-                MISSING if current is MISSING else fingerprint(current, self.layouts)
-            ) == was.inner.get(key, MISSING)
-            is_edited = was.inner.get(key, MISSING) != default.inner.get(key, MISSING)
-            if is_unset and is_edited:
-                self.journal.put_member(live, name, value)
-            if is_unset and MISSING is not current and MISSING is not value:
-                self.unify(current, value, is_edited)
-        return bool(default.inner)
+    def keep(
+        self, live: Any, was: Default | None, default: Default | None, holder: object = None
+    ) -> tuple[Any, bool]:
+        """A value that play has changed stays, and merges inside. Gives it, and whether it has the edit."""
+        if was is None or default is None or not default.own or not (was.inner or default.inner):
+            return live, False
+        if type(live) in ATOMS or type(default.value) in ATOMS or live is default.value:
+            return live, False
+        inside = Inside(self)
+        return inside.merge(live, default.value, was.inner, default.inner, holder), inside.is_whole
 
-    def _same_kind(self, live: Any, fresh: Any) -> bool:
+    def is_same_kind(self, live: Any, fresh: Any) -> bool:
         return type(self.rehoming.resolve(live)) is type(fresh) or self.rehoming.resolve(type(live)) is type(
             fresh
         )
@@ -118,7 +132,7 @@ class Merging:
         if (
             type(live) in ATOMS
             or live is fresh
-            or not self._same_kind(live, fresh)
+            or not self.is_same_kind(live, fresh)
             or isinstance(live, type | Enum)
         ):
             return
@@ -232,6 +246,24 @@ class Merging:
         for name in vars(live).keys() - vars(fresh).keys():
             if name[:2] == "__" or (was and f".{name}" in was.inner):
                 self.journal.put(live, name, MISSING)
+
+
+def _renames(olds: dict[str, Default], news: dict[str, Default], new: Unit) -> dict[str, str]:
+    """Each variable that the code no longer names, with a new one that has the same default."""
+    if olds.keys() <= news.keys() or not new.source:
+        return {}
+    before, after = (
+        {
+            name: f"{each.print!r}{each.recipe}"
+            for name, each in side.items()
+            if each.own and not callable(each.value)
+        }
+        for side in (olds, news)
+    )
+    named = {name for code in new.source.codes.values() for name in code.co_names}
+    return {
+        was: name for was, name in renames(before, after).items() if was not in named and name not in olds
+    }
 
 
 def _found(holder: Any, name: str) -> Any:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Collection, Iterable
+from difflib import SequenceMatcher
 from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR, CO_OPTIMIZED
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from ..code.source import Source, nested_codes
-from ..code.syntax import spell
+from ..code.syntax import assignments, spell
 from ..code.units import Unit, plain_names
 from ..scripts.matching import align, likeness
 from ..state.image import put_class_field, reachable
@@ -37,6 +38,13 @@ class Coded(NamedTuple):
         if node is None:
             return " ".join(self.code.co_names)
         return spell(node if self.code.co_name == "<lambda>" else node.body)
+
+    @property
+    def lines(self) -> str:
+        """As typed, with whatever shares its lines."""
+        first = self.code.co_firstlineno
+        last = getattr(self.source.node_of(self.code), "end_lineno", first)
+        return " ".join(map(self.source.line, range(first, last + 1)))[:300]
 
     @property
     def is_class(self) -> bool:
@@ -90,7 +98,7 @@ class Pairing:
             if len(before) == len(after) == 1:
                 found = {0: 0}
             else:
-                found = align([c.text for c in before], [c.text for c in after]) if before and after else {}
+                found = _aligned(before, after) if before and after else {}
             for index, other in found.items():
                 self._pair(before[index], after[other])
             gone += [item for index, item in enumerate(before) if index not in found]
@@ -139,6 +147,10 @@ class Pairing:
                     (each.classes[paired] for each in homes if paired in each.classes), None
                 )
 
+    def earlier(self, namespace: dict[str, Any]) -> dict[str, Any]:
+        """What a module held before the swap."""
+        return next((held for old, held in self._before.items() if vars(old.module) is namespace), namespace)
+
     def home_of(self, cls: type) -> tuple[Unit, str] | None:
         """The unit and name of a new class."""
         return self._homes.get(cls)
@@ -181,6 +193,16 @@ class Pairing:
     def is_edited(self, code: CodeType) -> bool:
         new = self.codes.get(id(code))
         return id(code) in self.old and not (new and _essence(new.code) == _essence(code))
+
+    def edited_local_classes(self, patched: set[str]) -> list[CodeType]:
+        """The bodies of classes that functions make, whose variables the edit has changed."""
+        renewed = patched | {cls.__qualname__ for cls in self.classes}
+        return [
+            new.code
+            for key, new in self.codes.items()
+            if new.is_class and "<locals>" in new.code.co_qualname and new.code.co_qualname not in renewed
+            if _variables(self.old[key]) != _variables(new)
+        ]
 
     def keep_class(self, cls: type) -> None:
         """Objects of this old class stay in use, with its code."""
@@ -235,6 +257,31 @@ class Pairing:
             for code in new.source.codes.values()
             if id(code) not in same and code.co_flags & CO_OPTIMIZED
         }
+
+
+def _aligned(before: list[Coded], after: list[Coded]) -> dict[int, int]:
+    """Of several with one name, as lambdas are. If some came or went, an edited one needs a clear lead."""
+    olds, news = [each.text for each in before], [each.text for each in after]
+    found = align(olds, news)
+    same = {old: new for old, new in found.items() if olds[old] == news[new]}
+    left, right = set(range(len(olds))) - same.keys(), set(range(len(news))) - set(same.values())
+    if len(left) == len(right) or len(left) * len(right) > _MOST_COMPARISONS:
+        return found
+    scores = {
+        (old, new): SequenceMatcher(None, before[old].lines, after[new].lines).ratio()
+        for old in left
+        for new in right
+    }
+    for (old, new), score in sorted(scores.items(), key=lambda entry: -entry[1]):
+        rivals = [*((old, other) for other in right - {new}), *((other, new) for other in left - {old})]
+        if old in left and new in right and all(scores[rival] < score for rival in rivals):
+            same[old], left, right = new, left - {old}, right - {new}
+    return same
+
+
+def _variables(body: Coded) -> str:
+    lines = getattr(body.source.node_of(body.code), "body", [])
+    return spell([line for line in lines if assignments(line)])
 
 
 def _wrapped_by(wrapper: Any) -> list[Any]:

@@ -25,8 +25,8 @@ from ..code.syntax import (
     parameters,
     spell,
 )
-from ..code.units import cells_of
 from ..errors import HotcueError
+from ..state.members import cells_of
 
 
 @dataclass(eq=False)
@@ -233,8 +233,16 @@ def runner(statement: Statement, earlier: list[Statement], known: Collection[str
     }
     cells = cells_of(scope.function).items()
     given |= {name: cell.cell_contents for name, cell in cells if name in wanted and name != "__class__"}
+    kept = {
+        each.plain[1].id: assignments(each.node)[0][0]
+        for each in earlier
+        if each.scope is scope and each.plain and isinstance(each.plain[1], ast.Name)
+    }
     for name in sorted(wanted - {scope.this, scope.api, "__class__"}):
-        if given.get(name, inspect.Parameter.empty) is inspect.Parameter.empty:
+        if name in kept:  # After `self.owner = owner`, the object has what it was really given.
+            body.insert(0, At(statement.node).assign(name, changed(kept[name], ctx=ast.Load())))
+            wanted.remove(name)
+        elif given.get(name, inspect.Parameter.empty) is inspect.Parameter.empty:
             cause = (
                 f"live objects need this line, and it uses {name}, which they no longer have. "
                 f"Work the value out in this line, give {name} a default, or set the field in Migrate."

@@ -92,6 +92,7 @@ class Transaction:
     def _prepare(self) -> None:
         self._cast = cast = Cast(self._runtime, self._declarations, self.former, self.report, self.forgets)
         in_use = self._in_use()
+        pocketed = [] if self.forgets else list(self._pocketed())
         self._run_modules()
         self.has_run = True
         units, shared = self._pair_units(in_use)
@@ -107,11 +108,15 @@ class Transaction:
         )
         rehoming.move_routine = self._routines.move
         self._heap = heap = Heap(self._runtime, merging, pairing, cast.state() if shared else None)
+        held = {old: self._namespaces.get(old) or dict(vars(old.module)) for old in units if not shared}
+        for old, variables in held.items():
+            merging.note_what_is_set(old, variables)
         heap.move_objects(cast.instance_ids())
-        for old, new in units.items() if not shared else ():
-            if new:
-                merging.variables(old, new, self._namespaces.get(old) or dict(vars(old.module)))
+        for old, variables in held.items():
+            if new := units[old]:
+                merging.variables(old, new, variables)
         heap.move_functions()
+        heap.rebind_methods()
         rehoming.outdated = heap.outdated_routines()
         heap.gain_fields()
         for unit in dict.fromkeys(fresh):
@@ -119,7 +124,11 @@ class Transaction:
         rehoming.finish()
         for unit in dict.fromkeys(fresh):
             merging.repoint(unit)
+        for old, *entry in pocketed:
+            if (new := units[old]) and new in self._loader.pockets:
+                merging.pocket(self._loader.pockets[new], *entry)
         cast.merge(merging)
+        heap.finish_objects(self.report)
         cast.carry(rehoming, heap.objects, everyone=not shared)
         modules = [unit.module for unit in fresh]
         cast.migrate(rehoming, modules)
@@ -129,6 +138,16 @@ class Transaction:
             refuse=not self.report.rolled_back,
         )
         self.changed, self.replaced = pairing.changed(), [old.source for old in units if old.source]
+
+    def _pocketed(self) -> Iterator[tuple[Any, ...]]:
+        """What play has changed in default arguments and on enums."""
+        for unit in (unit for package in self.packages for unit in package.units.values()):
+            if not (pockets := self._loader.pockets.get(unit)):
+                continue
+            for scope, defaults in pockets.defaults.items():
+                for name, value in pockets.variables(scope).items():
+                    if pockets.is_set(scope, name, value, self._journal.layouts):
+                        yield unit, scope, name, value, defaults.get(name)
 
     def _run_modules(self) -> None:
         loader, load, journal = self._loader, self.load, self._journal
@@ -216,11 +235,11 @@ class Transaction:
             self._heap.redirect_classes(self._lineage)
             self._cast.resume()
             self._fill_report()
-        stranded, began = self._stranded, self._began
+        stranded, began, overridden = self._stranded, self._began, self._heap.overridden
         # Cycles are cut, so that only play's own references keep old code alive.
         for part in (self._merging.rehoming, self._journal, self):
             vars(part).clear()
-        _tell(runtime, report, stranded)
+        _tell(runtime, report, stranded, overridden)
         report.milliseconds = 1000 * (perf_counter() - began)
 
     def _strand_the_rest(self) -> None:
@@ -252,15 +271,24 @@ class Transaction:
         ]
         for name in self._merging.overruled:
             report.note(None, None, f"{name} keeps the value that play has given it, and not its new default")
+        for code in self._pairing.edited_local_classes(self._cast.class_names()):
+            text = f"each {code.co_name} class that play has already made keeps its variables"
+            report.note(code.co_filename, code.co_firstlineno, text)
+        for was, name in self._merging.renamed.items():
+            report.note(None, None, f"{name} is taken for {was}, renamed, and has its value")
         for old, new in self._pairing.renamed:
             report.note(
                 new.co_filename, new.co_firstlineno, f"{new.co_name} is taken for {old.co_name}, renamed"
             )
 
 
-def _tell(runtime: Runtime, report: SwapReport, stranded: dict[int, _Stranded]) -> None:
-    if any(all(entry.holders) for entry in stranded.values()):
+def _tell(
+    runtime: Runtime, report: SwapReport, stranded: dict[int, _Stranded], overridden: list[Any]
+) -> None:
+    if overridden or any(all(entry.holders) for entry in stranded.values()):
         gc.collect()
+    for name in {name: None for method, name in overridden if method()}:
+        report.note(None, None, f"the game holds the method that {name} overrides, and goes on calling that")
     for key, (error, mod, source, holders) in stranded.items():
         if any(holder is None or holder() for holder in holders):
             source.told.add(key)

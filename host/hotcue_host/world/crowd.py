@@ -92,7 +92,10 @@ class Crowd(hotcue.Crowd):
     def members(self, rows: Any = ...) -> list[Entity]:
         tables = self._tables()
         starts = _starts(tables)
-        chosen = np.atleast_1d(np.arange(starts[-1])[rows]).tolist()
+        if rows is not ... and not isinstance(rows, slice):
+            rows = np.atleast_1d(rows)
+            rows = rows if rows.dtype == bool else rows[rows != -1].astype(int, casting="unsafe")
+        chosen = np.arange(starts[-1])[rows].tolist()
         places = ((bisect_right(starts, row) - 1, row) for row in chosen)
         found = (tables[table].entities[row - starts[table]] for table, row in places)
         return [

@@ -1,0 +1,73 @@
+"""The keys, fields and items of a value at every depth, for merging them one by one."""
+
+from __future__ import annotations
+
+import gc
+from enum import Enum
+from types import CellType, FunctionType
+from typing import Any
+
+from .fingerprint import fingerprint
+from .shapes import ATOMS, Layouts
+
+# By member: a fingerprint, or the same again. `KIND` has the name of the class.
+Prints = dict[str, Any]
+KIND = ""
+# Starts what stands for a value that was met before, and is followed by the path to it.
+SEEN = "@"
+# What lies beyond is merged as a whole.
+_MOST_MEMBERS, _MOST_OPENED, _DEPTH = 1000, 1000, 30
+
+
+def cells_of(function: FunctionType) -> dict[str, CellType]:
+    return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+
+def members(value: Any, layouts: Layouts) -> dict[str, tuple[Any, Any]]:
+    """The keys or fields of a value, with their values, by names that last from one version to the next."""
+    if type(value) is FunctionType:
+        held = {
+            name: (name, item) for name, cell in cells_of(value).items() for item in gc.get_referents(cell)
+        }
+        return held | {f".{name}": (name, item) for name, item in vars(value).items()}
+    layout = layouts[type(value)]
+    if isinstance(value, dict) and layout.shape:
+        return {str(fingerprint(key, layouts)): (key, item) for key, item in dict.items(value)}
+    return {name: (name, item) for name, item in layout.fields(value).items()} if layout.open else {}
+
+
+def items_or_members(value: Any, layouts: Layouts) -> dict[str, tuple[Any, Any]]:
+    if type(value) in (list, tuple):
+        return {str(place): (place, item) for place, item in enumerate(value)}
+    return members(value, layouts)
+
+
+def member_prints(value: Any, layouts: Layouts, holder: object = None, *, is_live: bool = False) -> Prints:
+    """Empty for what merges as a whole. A live table is gone into however far play has filled it."""
+    if type(value) is FunctionType:
+        return {key: fingerprint(item, layouts) for key, (_, item) in members(value, layouts).items()}
+    if not (_opens(value, layouts) or (is_live and isinstance(value, dict))):
+        return {}
+    top: Prints = {}
+    paths, opened = {id(holder): "self", id(value): ""}, [(value, top, 0)]
+    for each, prints, depth in opened:  # It grows, so that a shared value is opened at its shortest path.
+        prints[KIND] = type(each).__qualname__
+        for key, (_, item) in items_or_members(each, layouts).items():
+            if type(item) not in ATOMS and id(item) in paths:
+                prints[key] = SEEN + paths[id(item)]
+            elif depth < _DEPTH and len(opened) < _MOST_OPENED and _opens(item, layouts):
+                paths[id(item)] = f"{paths[id(each)]}/{key}"
+                opened.append((item, prints.setdefault(key, {}), depth + 1))
+            else:
+                prints[key] = fingerprint(item, layouts, holder)
+    return top
+
+
+def _opens(value: Any, layouts: Layouts) -> bool:
+    cls = type(value)
+    if cls is list or cls is tuple:  # One of plain values, such as a position or a route, is one value.
+        inner = value if len(value) <= _MOST_MEMBERS else ()
+        return any(type(item) not in (list, tuple) and _opens(item, layouts) for item in inner)
+    if isinstance(value, dict):
+        return bool(layouts[cls].shape) and len(value) <= _MOST_MEMBERS
+    return layouts[cls].open and not isinstance(value, Enum)

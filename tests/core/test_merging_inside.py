@@ -1,0 +1,252 @@
+"""Edits to defaults inside values that play has changed, and to the classes of helper objects."""
+
+import pytest
+
+TREE = """
+    class Seq:
+        def __init__(self, *kids):
+            self.kids, self.at = KIND(kids), 0
+            for kid in kids:
+                kid.parent = self
+        def tick(self):
+            self.kids[self.at].tick()
+            self.at = (self.at + 1) % len(self.kids)
+    class Say:
+        def __init__(self, guard, word):
+            self.guard, self.word, self.runs = guard, word, 0
+        def tick(self):
+            self.runs += 1
+            self.guard.api.say(f"{self.word}{self.runs}")
+    class Guard:
+        def __init__(self):
+            self.tree = Seq(Say(self, "a"), Seq(«Say(self, "b")|Say(self, "b"), Say(self, "c")|Say(self, "C")»))
+        def Run(self):
+            self.tree.tick()
+"""
+
+
+@pytest.mark.parametrize("kind", ["list", "tuple"])
+def test_a_tree_gains_and_loses_nodes_and_keeps_the_state_of_the_rest(rig, kind):
+    rig.start(TREE.replace("KIND", kind), frames=2)
+    inner = rig.swap().tree.kids[1]
+    assert rig.play(4) == ["a2", "b2", "a3", "c1"]
+    assert [kid.parent is inner and kid.guard is rig.handle.instance for kid in inner.kids] == [True, True]
+    rig.swap()
+    assert [word[0] for word in rig.play(2)] == ["a", "C"] and "kept" not in rig.told
+
+
+@pytest.mark.parametrize("home", ["self.arms", "ARMS"])
+def test_a_table_of_tables_merges_at_each_depth_and_tells_of_what_it_keeps(rig, home):
+    table = """{"gun": {"damage": «1|5|5», "heat": «0|0|9»«|, "range": 3|, "range": 3»}}"""
+    source = """
+        ARMS = TABLE
+        class Guard:
+            def __init__(self): self.arms = TABLE
+            def Run(self):
+                HOME["gun"]["heat"] += 1
+                self.api.say(dict(HOME["gun"]))
+    """
+    rig.start(source.replace("TABLE", table).replace("HOME", home), frames=1)
+    rig.swap()
+    assert rig.play() == [{"damage": 5, "heat": 2, "range": 3}] and "ke" not in rig.told
+    rig.swap()
+    assert rig.play() == [{"damage": 5, "heat": 3, "range": 3}]
+    assert "arms: set, and so kept" in rig.told or "ARMS keeps the value" in rig.told
+
+
+def test_a_dict_of_the_game_deep_in_a_default_is_left_alone(rig):
+    guard = rig.start("""
+        class Guard:
+            def __init__(self): self.notes = {"orders": {"go": «1|2, "stop": 0»}}
+    """).instance
+    guard.notes["orders"] = orders = {"hold": True}
+    rig.swap()
+    assert orders == {"hold": True} and "notes: set, and so kept" in rig.told
+
+
+@pytest.mark.parametrize(("field", "expected"), [("steps", ("Fly", 1)), ("blisters", ("Walk", 0))])
+def test_an_object_of_another_class_takes_over_if_nothing_is_lost(rig, field, expected):
+    guard = rig.start("""
+        class Walk:
+            def __init__(self): self.steps = self.blisters = 0
+        class Fly:
+            def __init__(self): self.steps = 0
+        class Guard:
+            def __init__(self): self.move = «Walk|Fly»()
+    """).instance
+    setattr(guard.move, field, 1)
+    rig.swap()
+    assert (type(guard.move).__name__, guard.move.steps) == expected
+    assert ("move: set, and so kept" in rig.told) == (field == "blisters")
+
+
+def test_a_blackboard_that_nodes_share_gains_keys_and_is_shared_with_new_nodes(rig):
+    rig.start("""
+        class Node:
+            def __init__(self, board): self.board = board
+        class Guard:
+            def __init__(self):
+                self.board = {"seen": 0«|, "heard": 0»}
+                self.eyes = Node(self.board)
+                «|self.ears = Node(self.board)»
+            def Run(self): self.board["seen"] += 1
+    """, frames=2)  # fmt: skip
+    guard = rig.swap()
+    assert guard.ears.board is guard.eyes.board is guard.board == {"seen": 2, "heard": 0}
+
+
+def test_a_state_object_takes_edited_constants_and_keeps_what_play_assigns(rig):
+    rig.start("""
+        SIGHT = «10|20»
+        class Chase:
+            def __init__(self, guard, zeal=«1|2»):
+                self.guard, self.speed, self.sight, self.zeal = guard, «1|5», SIGHT * 2, zeal
+                self.timer = «3|4»
+                «|self.api = guard.api»
+            def wind(self): self.timer -= 1
+        class Guard:
+            state = None
+            def Run(self): self.state = self.state or Chase(self)
+    """, frames=1)  # fmt: skip
+    guard = rig.swap()
+    assert vars(guard.state) == {
+        "guard": guard,
+        "speed": 5,
+        "sight": 40,
+        "zeal": 1,
+        "timer": 3,
+        "api": guard.api,
+    }
+    assert "keep their timer, and new ones get 4" in rig.told and "keep their zeal" in rig.told
+
+
+def test_a_field_becomes_a_property_and_a_field_again(rig):
+    rig.start("""
+        class Health:
+            def __init__(self): self.now = 10
+            «|now = property(lambda self: self._now, lambda self, value: setattr(self, "_now", value))|»
+        class Guard:
+            def __init__(self): self.hp, self.health = 10, Health()
+            «|hp = property(lambda self: self._hp, lambda self, value: setattr(self, "_hp", value))|»
+            def Run(self):
+                self.hp, self.health.now = self.hp - 1, self.health.now - 2
+                self.api.say((self.hp, self.health.now))
+    """, frames=1)  # fmt: skip
+    rig.swap()
+    assert rig.play() == [(8, 6)]
+    rig.swap()
+    assert rig.play() == [(7, 4)]
+
+
+def test_a_field_becomes_a_method_and_has_its_value_after_a_rollback(rig):
+    rig.start("""
+        class Guard:
+            def __init__(self): «self.alert = 0|pass»
+            «|def alert(self): return "method"»
+            def Run(self):
+                «self.alert += 1; self.api.say(self.alert)|self.api.say(self.alert()); typo»
+    """, frames=2)  # fmt: skip
+    rig.swap()
+    assert rig.play(2) == ["method", 3]
+
+
+def test_renamed_variables_keep_their_values_and_a_registry_has_no_twins(rig):
+    rig.write("MOVES = {}\ndef move(f):\n    MOVES[f.__name__] = f\n    return f\n", "moves.py")
+    rig.start("""
+        import moves
+        «SEEN|KNOWN» = []
+        @moves.move
+        def «jab|poke»(): return 1
+        class Guard:
+            «speed|pace» = 1
+            def Run(self):
+                «SEEN|KNOWN».append(self.«speed|pace»)
+                self.api.say((«SEEN|KNOWN»[:], list(moves.MOVES)))
+    """, frames=1, params={"speed": 5})  # fmt: skip
+    rig.swap()
+    assert rig.play() == [([5, 1], ["poke"])]
+    assert "KNOWN is taken for SEEN" in rig.told and "speed is no longer used" in rig.told
+
+
+def test_default_arguments_and_enum_members_keep_what_play_gave_them(rig):
+    rig.start("""
+        from collections import deque
+        from enum import Enum
+        class Team(Enum):
+            RED = 1
+            def __init__(self, value): self.score, self.size = 0, «1|2»
+        def note(value, last=deque([0], 3), *, counts={"calls": 0}):
+            last.append(value)
+            counts["calls"] += 1
+            return list(last), counts["calls"]
+        class Guard:
+            def Run(self):
+                Team.RED.score += 1
+                self.api.say((*note(Team.RED.score), Team.RED.size))
+    """, frames=1)  # fmt: skip
+    rig.swap()
+    assert rig.play() == [([0, 1, 2], 2, 2)]
+
+
+def test_a_bound_method_follows_a_new_override(rig):
+    rig.start("""
+        class Enemy:
+            def chase(self): return "base"
+        class Guard(Enemy):
+            state = None
+            «|def chase(self): return "override"»
+            def Run(self):
+                self.state = self.state or self.chase
+                self.api.say(self.state())
+    """, frames=1)  # fmt: skip
+    held = rig.handle.instance.chase
+    rig.swap()
+    assert rig.play() == ["override"]
+    assert held() == "base" and "the game holds the method that Guard.chase overrides" in rig.told
+
+
+def test_a_held_lambda_is_not_taken_for_one_added_beside_it(rig):
+    rig.start("""
+        class Guard:
+            def Initialize(self, api):
+                «|api.hold(lambda: "see")»
+                api.hold(lambda: «"hit"|"hit!"»)
+                api.hold(lambda: "die")
+    """)
+    rig.swap()
+    assert [callback() for callback in rig.held] == ["hit!", "die"]
+
+
+def test_overriding_run_and_on_event_is_no_news(rig):
+    rig.start("""
+        class Enemy:
+            def Run(self): self.api.say("base")
+            def OnEvent(self, event): pass
+        class Guard(Enemy):
+            «pass|def Run(self): self.api.say("override")»
+            «|def OnEvent(self, event): pass»
+    """, frames=1)  # fmt: skip
+    rig.swap()
+    assert rig.play() == ["override"] and not rig.host.swaps[-1].notes
+
+
+def test_the_author_is_told_of_variables_in_a_class_that_play_has_made(rig):
+    rig.start("""
+        def make():
+            class Shot:
+                speed = «1|2»
+            return Shot
+        class Guard:
+            def Run(self): self.shot = make()
+    """, frames=1)  # fmt: skip
+    rig.swap()
+    assert "line 2: each Shot class that play has already made keeps its variables" in rig.told
+
+
+def test_a_value_of_another_kind_that_play_has_set_stays(rig):
+    guard = rig.start("""
+        class Guard:
+            def __init__(self): self.seen = «[]|{"a": {}}»
+    """).instance
+    guard.seen = {1}
+    assert rig.swap().seen == {1} and "seen: set, and so kept" in rig.told
