@@ -56,7 +56,14 @@ class Yield(list):  # type: ignore[type-arg]
 
 
 NEXT_FRAME = Ellipsis
-_NEXT_FRAME = Yield([NEXT_FRAME])
+
+
+class NextFrame(Yield):
+    __slots__ = ()
+    __await__: Any = [NEXT_FRAME].__reversed__  # Bound already, which is a tenth of a wake.
+
+
+_NEXT_FRAME: Yield = NextFrame([NEXT_FRAME])
 # Only a memo: a wait has no state, and making one costs more than waking a script does.
 _sleeps: dict[float, Yield] = {}
 _last_sleep = 0.0, _NEXT_FRAME

@@ -1,4 +1,5 @@
 import asyncio
+import random
 from fractions import Fraction
 
 import pytest
@@ -60,6 +61,37 @@ def test_sleepers_wake_by_their_time_and_then_in_the_order_they_fell_asleep(rig,
         "async def nap(self, name, time): await wait(time); self.api.say(name)",
     )
     assert "".join(rig.play(2)) == "bedac"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_sleepers_that_wake_together_may_cancel_each_other_or_change_their_pace(rig, seed):
+    chance, count = random.Random(seed), 40
+    # For each wake of each: how long it sleeps next, and whom it cancels.
+    plans = [
+        [(chance.choice([2] * 8 + [1, 3]), chance.randrange(count * 12)) for _ in range(20)]
+        for _ in range(count)
+    ]
+    guard = rig.start("""
+        from hotcue import wait
+        class Guard:
+            async def nap(self, me, plan, scripts):
+                for seconds, victim in plan:
+                    self.api.say(me)
+                    if victim < len(scripts):
+                        scripts[victim].cancel()
+                    await wait(seconds)
+    """).instance
+    scripts = []
+    scripts += [guard.api.start(guard.nap(me, plan, scripts)) for me, plan in enumerate(plans)]
+    due, steps, gone = {0: list(range(count))}, list(map(iter, plans)), set()
+    for frame in range(19):
+        woken = []
+        for me in (me for me in due.pop(frame, []) if me not in gone):
+            seconds, victim = next(steps[me])
+            woken.append(me)
+            gone.add(victim)
+            due.setdefault(frame + seconds, []).append(me)
+        assert rig.play() == woken
 
 
 def test_timers(scene, timeline):

@@ -1,10 +1,11 @@
-"""Where waiting scripts are filed. Dicts serve as ordered sets, so that any script can leave at once."""
+"""Where waiting scripts are filed, in such a way that any can leave at once."""
 
 from __future__ import annotations
 
 from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from heapq import heappop, heappush
+from itertools import count
 from operator import attrgetter
 from typing import Any
 
@@ -54,16 +55,37 @@ class Lane:
             self.wakes[stop - 1], self.holes = _gone, self.holes + 1
 
 
+class Bucket(list[Any]):
+    """The sleepers of one slice of time. Filling a dict would take a third of a wake, so it is a list."""
+
+    def __init__(self, due: float) -> None:
+        # If all wake at one time, and so need no sorting: that time.
+        self.only_due: float | None = due
+        # Worked out only when one leaves early.
+        self._places: dict[Script, int] = {}
+        self._indexed = 0
+
+    def discard(self, script: Script) -> None:
+        self._places.update(zip(self[self._indexed :], count(self._indexed)))
+        self._indexed = len(self)
+        if script in self._places:
+            self[self._places.pop(script)] = None
+            if 2 * len(self._places) < len(self):
+                self[:], self._places, self._indexed = self._places, {}, 0
+
+    def in_order(self) -> Iterable[Script]:
+        scripts = filter(None, self) if self._indexed else self
+        return scripts if self.only_due is not None else sorted(scripts, key=_by_due)
+
+
 class Queues:
     def __init__(self) -> None:
         self.ready: dict[Script, None] = {}
         # With the place of each in its lane.
         self.each_frame: dict[Script, int] = {}
         self.lanes: dict[Behavior, Lane] = {}
-        self.buckets: dict[int, dict[Script, None]] = {}
+        self.buckets: dict[int, Bucket] = {}
         self._slices: list[int] = []
-        # For a bucket whose scripts all wake at one time, which then need no sorting: that time.
-        self._only_due: dict[int, float | None] = {}
         # By the event's name, or by the script whose end they await.
         self.waiting: dict[str | Script, dict[Script, None]] = {}
 
@@ -80,26 +102,27 @@ class Queues:
         elif isinstance(request, WaitFor | Script):
             self.waiting.setdefault(_key(request), {})[script] = None
         if is_timed(script):
-            self.bucket(script.due)[script] = None
+            self.bucket(script.due).append(script)
 
-    def bucket(self, due: float) -> dict[Script, None]:
-        number = int(due * SLICES_A_SECOND)
-        if number not in self.buckets:
-            self.buckets[number], self._only_due[number] = {}, due
+    def bucket(self, due: float) -> Bucket:
+        bucket = self.buckets.get(number := int(due * SLICES_A_SECOND))
+        if bucket is None:
+            bucket = self.buckets[number] = Bucket(due)
             heappush(self._slices, number)
-        elif self._only_due[number] != due:
-            self._only_due[number] = None
-        return self.buckets[number]
+        elif bucket.only_due != due:
+            bucket.only_due = None
+        return bucket
 
     def remove(self, script: Script) -> None:
+        script.cohort = None
         self.ready.pop(script, None)
         if (place := self.each_frame.pop(script, None)) is not None:
             lane = self.lanes[script.handle.behavior]
             lane.wakes[place], lane.holes = _gone, lane.holes + 1
             if not script.is_running:  # Else the pass may yet need to know who it was.
                 lane.scripts[place] = None
-        if is_timed(script):
-            self.buckets.get(int(script.due * SLICES_A_SECOND), {}).pop(script, None)
+        if is_timed(script) and (bucket := self.buckets.get(int(script.due * SLICES_A_SECOND))):
+            bucket.discard(script)
         if isinstance(script.request, WaitFor | Script):
             key = _key(script.request)
             self.waiting.get(key, {}).pop(script, None)
@@ -125,13 +148,11 @@ class Queues:
         current = int(now * SLICES_A_SECOND)
         due: list[Script] = []
         while self._slices and self._slices[0] <= current:
-            number = heappop(self._slices)
-            bucket = self.buckets.pop(number)
-            due += bucket if self._only_due.pop(number) is not None else sorted(bucket, key=_by_due)
+            due += self.buckets.pop(heappop(self._slices)).in_order()
         if due and due[-1].due > now:
             cut = bisect(due, now, key=_by_due)
             self.bucket(due[cut].due)
-            self.bucket(due[-1].due).update(dict.fromkeys(due[cut:]))
+            self.bucket(due[-1].due).extend(due[cut:])
             del due[cut:]
         return due
 

@@ -77,7 +77,7 @@ class Scheduler:
         return script
 
     def file(self, script: Script, request: Any, due: float) -> None:
-        script.request, script.due = request, due
+        script.request, script.due, script.cohort = request, due, None
         if script.handle.frozen_at is None:
             script.active_for = script.handle.behavior
             self.queues.add(script)

@@ -20,12 +20,14 @@ READY, JOINED, SLEEP, HELD, DOOMED, RUNNING = "ready", "joined", "sleep", "held"
 
 
 class Script:
-    __slots__ = ("active_for", "coro", "done", "due", "handle", "parent", "request", "result")
+    __slots__ = ("active_for", "cohort", "coro", "done", "due", "handle", "parent", "request", "result")
 
     def __init__(self, handle: Handle, coro: Any, parent: Script | None = None) -> None:
         self.handle, self.coro, self.parent = handle, coro, parent
         # Its behavior, or None while its handle is frozen. Reading the handle would slow each wake.
         self.active_for: Behavior | None = None
+        # Shared by sleepers of one behavior and one time, until anything is done to them.
+        self.cohort: object = None
         self.request: Any = READY
         # When its wait ends, or, for a wait of no known length, when it began.
         self.due = 0.0

@@ -100,7 +100,7 @@ class Waking:
             key=lambda script: script.due,
         )
         for script in due:
-            self._scheduler.queues.buckets[int(script.due * SLICES_A_SECOND)].pop(script)
+            self._scheduler.queues.buckets[int(script.due * SLICES_A_SECOND)].discard(script)
         return due
 
     def _wake_ready(self, scripts: list[Script]) -> None:
@@ -118,40 +118,53 @@ class Waking:
                 self._scheduler.resume(script, self._scheduler.now, event)
 
     def _wake_sleepers(self, scripts: list[Script]) -> None:
+        """Scripts that wake together most often sleep as long again, and share the checks and the sums."""
         meter, now, late = self._meter, self._scheduler.now + SLACK, self._late
-        behavior: object = self  # Equal to no script's, so that the first is charged.
-        # Scripts that wake together most often sleep as long again, and then share one sum and one bucket.
-        last_due = last_request = end = -NEVER
-        bucket: dict[Script, None] = {}
+        # Of the script before. `self` is equal to no script's.
+        behavior: object = self
+        cohort: object = self
+        last_request: object = self
+        due = end = -NEVER
+        bucket: list[Script] = []
         for script in scripts:
-            if late:
-                self._catch_up(script.due - SLACK)
-                behavior = self
-            due = script.due
-            if script.active_for is not behavior or script.request is not SLEEP or due > now:
-                if due > now or not (script.active_for and is_timed(script)):
-                    continue  # An earlier script has ended, skipped or suspended it.
-                behavior = meter.charge(script.active_for)
-                if script.request is not SLEEP:
-                    self._scheduler.resume(script, due)
-                    continue
+            if script.cohort is not cohort or late:
+                if late:
+                    self._catch_up(script.due - SLACK)
+                    behavior = self
+                if script.due != due or script.active_for is not behavior or script.request is not SLEEP:
+                    cohort = last_request = self
+                    if script.due > now or not script.active_for:
+                        continue  # An earlier script has moved, skipped or suspended it.
+                    if script.active_for is not behavior:
+                        behavior = meter.charge(script.active_for)
+                    due = script.due
+                    if script.request is not SLEEP:
+                        if is_timed(script):
+                            self._scheduler.resume(script, due)
+                        continue
+                cohort = script.cohort = script.cohort or script
             script.request = RUNNING
             try:
                 request = script.coro.send(None)
             except BaseException as error:
+                script.cohort = None
                 self._scheduler.ended(script, error, due)
                 continue
             # The commonest case of `Scheduler.follow`, spelt out for speed.
-            if script.request is RUNNING and script.active_for is behavior:
-                if request is last_request and due == last_due:
-                    script.request, script.due, bucket[script] = SLEEP, end, None
+            if request is not last_request or script.cohort is not cohort:
+                if (
+                    script.cohort is not cohort
+                    or type(request) is not float
+                    or not now < due + request < NEVER
+                ):
+                    script.cohort = None
+                    self._scheduler.follow(script, request, due)
                     continue
-                if type(request) is float and now < due + request < NEVER:
-                    last_due, last_request, end = due, request, due + request
-                    bucket = self._scheduler.queues.bucket(end)
-                    script.request, script.due, bucket[script] = SLEEP, end, None
-                    continue
-            self._scheduler.follow(script, request, due)
+                last_request, end = request, due + request
+                bucket = self._scheduler.queues.bucket(end)
+            script.request = SLEEP
+            script.due = script.cohort = end
+            bucket.append(script)
         self._catch_up(NEVER)
 
     def _wake_lane(self, lane: Lane, start: int, stop: int, is_fenced: bool) -> None:

@@ -19,7 +19,7 @@ from typing import Any
 
 import hotcue
 from hotcue import Event
-from hotcue._waits import Request, Tween, WaitFor, Yield
+from hotcue._waits import NextFrame, Request, Tween, WaitFor, Yield
 
 from ..runtime.handle import Past
 from ..runtime.script import Joining, OneWait, Timer
@@ -132,6 +132,7 @@ _OWN = (
     Timer,
     Stream,
     Yield,
+    NextFrame,
     types.SimpleNamespace,
     Counter,
     suppress,

@@ -219,7 +219,7 @@ class Writing:
         first = [
             *queues.ready,
             *queues.each_frame,
-            *(s for bucket in queues.buckets.values() for s in bucket),
+            *(s for bucket in queues.buckets.values() for s in bucket if s),
         ]
         waiting = [script for scripts in queues.waiting.values() for script in scripts]
         return {s: turn for turn, s in enumerate(first)}, {s: turn for turn, s in enumerate(waiting)}
