@@ -49,24 +49,24 @@ import numpy as np
 from hotcue import Crowd, batch
 
 BLOCK = 100_000  # So many agents' working arrays stay in the processor's cache.
+NEAR, FAR, ONE = (np.array(value, np.float32) for value in (25, np.inf, 1))  # Converted once.
 
 class Chase:
     def Initialize(self, api):
         self.crowd = Crowd.of(api)
-        self.scratch = np.empty((2, BLOCK), np.float32)
+        self.one, self.other = np.empty((2, BLOCK), np.float32)
 
     def Run(self, dt):
         xs, ys = self.crowd.x, self.crowd.y
         for start in range(0, len(xs), BLOCK):
             x, y = xs[start : start + BLOCK], ys[start : start + BLOCK]
-            distance, spare = self.scratch[:, : len(x)]
-            np.square(x, out=distance)
-            distance += np.square(y, out=spare)
-            distance[distance <= 25] = np.inf
-            keep = np.divide(-40 * dt, np.sqrt(distance, out=distance), out=distance)
-            keep += 1
-            x *= keep
+            distance = np.square(x, self.one[: len(x)])
+            distance += np.square(y, self.other[: len(x)])
+            np.copyto(distance, FAR, where=distance <= NEAR)
+            keep = np.divide(-40 * dt, np.sqrt(distance, distance), distance)
+            keep += ONE
             y *= keep
+            x *= keep
 
 @batch(x=0.0, y=0.0)
 def CreateInstance():
