@@ -15,7 +15,7 @@ from .code.blueprint import Tunable
 from .code.loader import Loader
 from .errors import HotcueError
 from .mods import Catalog, Extensions
-from .runtime.clock import Clock
+from .runtime.clock import Clock, checked
 from .runtime.events import make_event
 from .runtime.faults import Faults
 from .runtime.handle import Handle, Ref
@@ -220,14 +220,14 @@ class Host:
     def step(self, dt: float | None = None) -> None:
         """One frame, even while paused. By default it is as long as the last."""
         self._refuse_inside_frame("step")
-        self._frame(self._clock.fixed_step or self._clock.dt if dt is None else dt)
+        self._frame(self._clock.fixed_step or self._clock.dt if dt is None else checked(dt))
 
     def tick_owner(self, owner: object, dt: float = 1.0) -> None:
         """A turn for one owner alone: time passes for its scripts and for no others."""
         self._between_frames("tick_owner")
         ref = self.runtime.owners.find(owner)
         if ref is not None and not self.paused:
-            self._frame(dt, ref)
+            self._frame(checked(dt), ref)
 
     def poll(self) -> None:
         """What `tick` does before its frame: apply edits, and answer the inspector."""

@@ -253,6 +253,31 @@ def test_a_migrate_that_fails_leaves_the_old_columns(play):
     assert (bird.x, hasattr(bird, "fuel")) == (5, False)
 
 
+def test_a_default_that_would_round_a_column_is_refused(play):
+    game = play(FILES)
+    bird = game.world.spawn("gull", speed=1.5)
+    game.replace("mods/flock.py", "speed=1.0", "speed=2")
+    assert "Write 2.0" in game.fault() and bird.speed == 1.5
+
+
+def test_migrate_is_not_called_on_instances_that_batch_replaces(play):
+    migrate = "\n    def Migrate(self, old):\n        self.crowd.hp = 1\n\n@batch"
+    game = play(FILES | {"mods/flock.py": SINGLE})
+    bird = game.world.spawn("gull", x=0.0)
+    game.edit({"mods/flock.py": FLOCK.replace("\n@batch", migrate)})
+    game.host.tick()
+    assert (bird.x, bird.hp) == (1, 3)
+
+
+def test_a_crowd_may_send_ten_events_for_each_member(play, monkeypatch):
+    monkeypatch.setattr("hotcue_host.runtime.events.MOST_EVENTS", 5)
+    sending = "[self.api.send(member, 'hit', damage=1) for member in self.crowd.members()]"
+    game = play(FILES | {"mods/flock.py": FLOCK.replace(RUN, sending)})
+    birds = game.world.spawn_many("gull", 50)
+    game.host.tick(), game.host.tick()
+    assert {bird.hp for bird in birds} == {2}
+
+
 def test_nobody_is_no_member(play):
     game = play(FILES)
     bird, crowd = game.world.spawn("gull"), game.world.crowd("flock")

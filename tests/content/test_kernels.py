@@ -8,11 +8,17 @@ import pytest
 KERNEL = """
 import numba
 from hotcue import Crowd, batch
+from rules import STEP
+
+@numba.njit
+def rows(count):
+    for row in range(count):
+        yield row
 
 @numba.njit(cache=True)
 def move(x):
-    for row in range(len(x)):
-        x[row] += 1
+    for row in rows(len(x)):
+        x[row] += STEP
 
 class Kernel:
     def Initialize(self, api):
@@ -36,8 +42,7 @@ with Host("test", lambda owner: GameAPI(), mods="mods", watch=False, watchdog=0.
     host.attach(agent, "kernel")
     host.tick()
     if sys.argv[1:]:
-        file = Path("mods/kernel.py")
-        file.write_text(file.read_text().replace("+= 1", "+= 10"))
+        Path("mods/rules.py").write_text("STEP = 10")
         host.reload()
         host.tick()
     print(agent.x, len(host.faults))
@@ -48,6 +53,7 @@ with Host("test", lambda owner: GameAPI(), mods="mods", watch=False, watchdog=0.
 def test_a_numba_kernel_compiles_under_the_watchdog_is_cached_and_is_swapped(tmp_path):
     (tmp_path / "mods").mkdir()
     (tmp_path / "mods/kernel.py").write_text(KERNEL, "utf-8")
+    (tmp_path / "mods/rules.py").write_text("STEP = 1", "utf-8")
     for arguments, expected in (([], "1.0 0\n"), (["edit"], "11.0 0\n")):
         command = [sys.executable, "-c", GAME, *arguments]
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_OPT": "0"}

@@ -221,3 +221,80 @@ class TestWatchdog:
         rig.swap()
         assert (rig.play(), rig.faults) == ([1], [])
         assert lines in ([4], [5])  # Newer Pythons stop on the call itself.
+
+
+def test_a_crowd_that_hangs_in_one_loop_costs_little_more_than_one_does(rig):
+    rig.start("""
+        import time
+        class Guard:
+            def Run(self):
+                began = time.perf_counter()
+                try:
+                    while self.api.owner % 10: pass
+                finally:
+                    self.api.say(time.perf_counter() - began)
+    """, watchdog=0.2)  # fmt: skip
+    handles = [rig.host.attach(owner, "guard") for owner in range(2, 41)]
+    spent = sorted(rig.play())
+    assert [handle.owner for handle in handles if handle.state == "running"] == [10, 20, 30, 40]
+    assert spent[20] < spent[-1] / 4
+
+
+def test_events_wait_for_the_code_that_a_rollback_brings_back(rig):
+    rig.start("""
+        class Guard:
+            hp = 10
+            def OnEvent(self, event): self.«hp|hpp» -= event.damage
+    """)
+    guards = [rig.handle.instance, *(rig.host.attach(owner, "guard").instance for owner in (2, 3))]
+    rig.swap()
+    rig.host.emit("hit", damage=1)
+    rig.host.send(3, "hit", damage=2)
+    rig.play()
+    assert [guard.hp for guard in guards] == [10, 9, 7] and len(rig.faults) == 1
+
+
+@pytest.mark.parametrize("again", ["api.game.host.handles(1)[-1].restart()", "api.detach()"])
+def test_a_behavior_that_replaces_itself_without_end_is_stopped(rig, again):
+    rig.start(f"""
+        class Guard:
+            def Initialize(self, api):
+                self.api = api
+                {again}
+            def Shutdown(self, reason):
+                if reason == "detached": self.api.game.host.attach(1, "guard")
+    """)
+    assert len(rig.faults) == 1 and "without end" in rig.faults[0]
+
+
+def test_a_long_chain_of_deaths_is_no_storm(rig):
+    rig.start("""
+        class Guard:
+            def Shutdown(self): self.api.game.host.detach(self.api.owner + 1)
+    """)
+    for owner in range(2, 2500):
+        rig.host.attach(owner, "guard")
+    rig.host.detach(1)
+    assert not rig.faults and not rig.host.handles()
+
+
+def test_timers_that_breed_are_stopped(rig, monkeypatch):
+    monkeypatch.setattr("hotcue_host.runtime.scheduler.MOST_STARTS", 100)
+    rig.start("""
+        class Guard:
+            async def Run(self): self.go()
+            def go(self): self.api.after(0, self.go), self.api.after(0, self.go)
+    """, frames=12)  # fmt: skip
+    assert len(rig.faults) == 1 and "Does one start itself?" in rig.faults[0]
+
+
+@pytest.mark.parametrize("wrong", [-1, float("nan")])
+def test_a_wrong_length_of_time_is_refused_and_spoils_nothing(rig, wrong):
+    rig.start("class Guard: pass")
+    host = rig.host
+    host.time_scale = wrong
+    for call in (lambda: host.tick(1), lambda: host.step(wrong), lambda: host.tick_owner(1, wrong)):
+        with pytest.raises(ValueError, match="cannot be"):
+            call()
+    host.step(1)
+    assert host.time == 1

@@ -64,20 +64,107 @@ def test_a_dict_of_the_game_deep_in_a_default_is_left_alone(rig):
     assert orders == {"hold": True} and "notes: set, and so kept" in rig.told
 
 
-@pytest.mark.parametrize(("field", "expected"), [("steps", ("Fly", 1)), ("blisters", ("Walk", 0))])
-def test_an_object_of_another_class_takes_over_if_nothing_is_lost(rig, field, expected):
-    guard = rig.start("""
-        class Walk:
-            def __init__(self): self.steps = self.blisters = 0
-        class Fly:
-            def __init__(self): self.steps = 0
+@pytest.mark.parametrize(
+    ("default", "play"),
+    [
+        ('Item("fist", «1|9»)', 'self.held = Item("dagger", 1)'),
+        ('[Item("bread", 1)«, Item("rope", 1)|»]', 'self.held[:] = self.held[1], Item("crown", 1)'),
+        ('[Item("bread", «1|9»), Item("rope", 1)]', "self.held.reverse()"),
+        ('[{"name": "bread", "size": «1|9»}]', 'self.held[0] = {"name": "crown", "size": 1}'),
+        ('[{"hp": «1|9»}]', "self.held = self.api.game.party"),
+        ('{"foe": {"hp": «1|9, "seen": 0»}}', 'self.held["foe"] = self.api.game.party[0]'),
+        ('«Item|Other»("fist", 1)', "self.held.size += 1"),
+    ],
+)
+def test_an_edit_does_not_land_on_what_play_has_put_in_the_place_of_a_default(rig, default, play):
+    rig.party = [{"hp": 1, "name": "hero"}]
+    source = """
+        from dataclasses import dataclass
+        @dataclass
+        class Item:
+            name: str
+            size: int
+        class Other(Item): pass
         class Guard:
-            def __init__(self): self.move = «Walk|Fly»()
-    """).instance
-    setattr(guard.move, field, 1)
+            def __init__(self): self.held = DEFAULT
+            def Run(self): PLAY
+    """
+    before = repr(rig.start(source.replace("DEFAULT", default).replace("PLAY", play), frames=1).instance.held)
+    assert repr(rig.swap().held) == before and "held: set, and so kept" in rig.told
+
+
+def test_a_value_inside_that_was_seen_to_be_set_stays_set(rig):
+    rig.start("""
+        class Guard:
+            def __init__(self): self.stats = {"hp": «3|1|5», "age": 0}
+            def Run(self): self.stats.update(hp=1, age=1)
+    """, frames=1)  # fmt: skip
     rig.swap()
-    assert (type(guard.move).__name__, guard.move.steps) == expected
-    assert ("move: set, and so kept" in rig.told) == (field == "blisters")
+    assert rig.swap().stats == {"hp": 1, "age": 1}
+
+
+@pytest.mark.parametrize(
+    ("members", "names"), [("«|NEW = auto(); »CHASE", "NEW CHASE"), ("«CHASE|HUNT»", "HUNT")]
+)
+def test_a_table_follows_the_enum_of_its_keys(rig, members, names):
+    guard = rig.start(f"""
+        from enum import IntEnum, auto
+        class State(IntEnum):
+            IDLE = auto(); {members} = auto()
+        class Guard:
+            def __init__(self): self.time_in = dict.fromkeys(State, 0)
+            def Run(self): self.time_in[max(State)] += 1
+    """, frames=2).instance  # fmt: skip
+    rig.swap()
+    assert [key.name for key in guard.time_in] == ["IDLE", *names.split()]
+    assert [*guard.time_in.values()][-1] == sum(guard.time_in.values()) == 2
+
+
+def test_a_counted_field_and_a_new_parameter_do_not_keep_an_edit_from_a_helper(rig):
+    rig.start("""
+        import itertools
+        IDS, ALL = itertools.count(), []
+        class Gun:
+            def __init__(self, guard, speed«|, kick=0»):
+                self.guard, self.id, self.speed = guard, next(IDS), speed
+                «|self.kick = kick»
+        class Guard:
+            def __init__(self):
+                self.gun = Gun(self, «1|2, kick=3»)
+                «|self.state = self.Run»
+            def Run(self): ALL.append(self)
+    """, frames=1)  # fmt: skip
+    guard = rig.swap()
+    assert vars(guard.gun) == {"guard": guard, "id": 0, "speed": 2, "kick": 3} and guard.state == guard.Run
+
+
+def test_what_a_helper_took_from_a_changing_variable_is_no_constant(rig):
+    rig.start("""
+        wave = 0
+        class Orc:
+            count = 0
+            def __init__(self):
+                Orc.count += 1
+                self.id, self.hp = Orc.count, 10 * wave
+        class Guard:
+            orcs = ()
+            def Run(self):
+                global wave
+                wave += «1|2»
+                self.orcs += (Orc(),)
+    """, frames=2)  # fmt: skip
+    assert [vars(orc) for orc in rig.swap().orcs] == [{"id": 1, "hp": 10}, {"id": 2, "hp": 20}]
+
+
+def test_an_unrelated_variable_does_not_inherit_from_a_removed_one(rig):
+    rig.start("""
+        «greeted|GOD_MODE» = False
+        class Guard:
+            def Run(self):
+                «global greeted; greeted = True|self.api.say(GOD_MODE)»
+    """, frames=1)  # fmt: skip
+    rig.swap()
+    assert rig.play() == [False] and "greeted has a value from play" in rig.told
 
 
 def test_a_blackboard_that_nodes_share_gains_keys_and_is_shared_with_new_nodes(rig):
@@ -117,7 +204,7 @@ def test_a_state_object_takes_edited_constants_and_keeps_what_play_assigns(rig):
         "timer": 3,
         "api": guard.api,
     }
-    assert "keep their timer, and new ones get 4" in rig.told and "keep their zeal" in rig.told
+    assert "keep the timer that they have" in rig.told and "keep the zeal" in rig.told
 
 
 def test_a_field_becomes_a_property_and_a_field_again(rig):

@@ -71,6 +71,8 @@ class Blueprint:
         self.file = self.module.__file__ or provider.module
         self._check_version(loader.catalog.api_version)
         self.factory = self._find_factory()
+        # Of a batch behavior, with their defaults.
+        self.columns: dict[str, Any] | None = getattr(self.factory, "__hotcue_batch__", None)
         self.wraps = not _accepts(self.factory, 0) or (
             _accepts(self.factory, 1) and "inner" in _names(self.factory)
         )

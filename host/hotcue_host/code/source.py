@@ -16,7 +16,7 @@ from ..hooks import Language
 from ..state.fingerprint import digest
 from .lowering import Lowering
 from .routine import Place, Routine, covers
-from .syntax import Function, changed, walk_scope
+from .syntax import Function, changed, last_name, walk_scope
 
 _BLOCKS = {
     cls: [
@@ -80,6 +80,21 @@ class Source:
         return _gather(self.tree.body, [])
 
     @cached_property
+    def assigned(self) -> set[tuple[str, str]]:
+        """Attributes assigned outside constructors, each with its class if it is written `self.name`."""
+        found, classes = set(), dict[ast.AST, str]()
+        for node in self.statements:
+            if isinstance(node, ast.ClassDef):
+                classes |= dict.fromkeys(node.body, node.name)
+            elif isinstance(node, Function):
+                for each in ast.walk(node):
+                    if isinstance(each, ast.Attribute) and not isinstance(each.ctx, ast.Load):
+                        cls = classes.get(node, "") if getattr(each.value, "id", "") == "self" else ""
+                        if not (cls and node.name in ("__init__", "__post_init__")):
+                            found.add((cls, each.attr))
+        return found
+
+    @cached_property
     def digest(self) -> str:
         return digest(b"".join(self.inputs.values()).replace(b"\r", b""))
 
@@ -101,7 +116,8 @@ class Source:
     def routine_of(self, node: Function) -> Routine | None:
         if node not in self._routines:
             is_async = isinstance(node, ast.AsyncFunctionDef)
-            self._routines[node] = Routine(node) if is_async != self._yields(node) else None
+            is_routine = is_async != self._yields(node) and not _is_compiled(node)
+            self._routines[node] = Routine(node) if is_routine else None
         return self._routines[node]
 
     def _yields(self, node: Function) -> bool:
@@ -138,6 +154,11 @@ class Source:
             if isinstance(node, ast.Lambda):
                 found.setdefault(("<lambda>", node.lineno), []).append(node)
         return found
+
+
+def _is_compiled(node: Function) -> bool:
+    """numba would not know the helpers that a rewritten generator calls."""
+    return any(last_name(getattr(each, "func", each)) in ("jit", "njit") for each in node.decorator_list)
 
 
 def _reusing(code: CodeType, earlier: dict[tuple[CodeType, str], CodeType]) -> CodeType:

@@ -96,10 +96,10 @@ class _Known(NamedTuple):
 
 def batch_columns(host: Host, behavior: str) -> Mapping[str, Any] | None:
     """With those that its wrappers add. None for an ordinary or a broken one. An unknown name raises."""
-    if not hasattr(host.factory(behavior), "__hotcue_batch__"):
+    blueprints = host.library.get(behavior).blueprints
+    if not blueprints or blueprints[0].columns is None:
         return None
-    layers = (getattr(each.factory, "__hotcue_batch__", {}) for each in host.library.get(behavior).blueprints)
-    return {name: default for columns in layers for name, default in columns.items()}
+    return {name: default for each in blueprints for name, default in (each.columns or {}).items()}
 
 
 def declarations(host: Host, behavior: str) -> dict[str, Property]:

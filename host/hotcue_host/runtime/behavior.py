@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from operator import length_hint
 from typing import TYPE_CHECKING, Any
 
+from hotcue import Crowd
+
 if TYPE_CHECKING:
     from ..code.blueprint import Blueprint
     from .handle import Handle
@@ -70,6 +72,8 @@ class Behavior:
         self.blueprints: list[Blueprint] = []
         # Why it is not to run, while the player has its mod switched off.
         self.off: str | None = None
+        # While its code waits to be taken back: the events that came meanwhile.
+        self.missed: list[tuple[Handle, Any]] | None = None
         self.handles: dict[Handle, None] = {}
         self.runs = CallList(self)
         # By event name; under None, those that hear everything.
@@ -77,3 +81,10 @@ class Behavior:
         self.sent: list[object] = []
         # Seconds of real time in all, and as the meter's last two windows began.
         self.spent, self.spent_before = 0.0, (0.0, 0.0)
+
+    def is_storm(self, count: int, most: int) -> bool:
+        """Whether `count` is over `most` plus ten for each owner, or each member of its crowd."""
+        if count <= most + 10 * len(self.handles):
+            return False
+        owner = next(iter(self.handles)).owner if len(self.handles) == 1 else None
+        return not isinstance(owner, Crowd) or count > most + 10 * len(owner)

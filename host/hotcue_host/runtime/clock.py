@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import inf
 from time import perf_counter
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,12 @@ if TYPE_CHECKING:
 # Sums of floats miss by a hair: ten frames of 0.1 must count as a second.
 SLACK = 1e-7
 _WINDOW = 30
+
+
+def checked(dt: float) -> float:
+    if not dt >= 0:
+        raise ValueError(f"dt is the seconds since the last frame, and cannot be {dt}")
+    return dt
 
 
 class Clock:
@@ -28,9 +35,9 @@ class Clock:
         """The frames that one tick of the game amounts to."""
         if dt is None:
             return [1.0]
-        if not dt >= 0:
-            raise ValueError(f"dt is the seconds since the last frame, and cannot be {dt}")
-        dt = float(min(dt, self.max_dt) * scale)
+        dt = float(min(checked(dt), self.max_dt) * scale)
+        if not 0 <= dt < inf:
+            raise ValueError(f"time_scale cannot be {scale}")
         if self.fixed_step is None:
             return [dt]
         count = int((self.unspent + dt + SLACK) / self.fixed_step)

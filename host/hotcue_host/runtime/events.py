@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from heapq import merge
 from inspect import currentframe
-from operator import getitem, length_hint
+from operator import length_hint
 from sys import getrefcount
 from traceback import walk_stack
 from typing import TYPE_CHECKING, Any
@@ -60,8 +60,8 @@ class Events:
         # Of the broadcast that is under way.
         self._lists: list[CallList] = []
         self._later_lists: Iterator[CallList] = iter(())
-        # For detaching: the places of each owner's events in the batch and then the queue.
-        self._places: dict[Ref | None, list[int]] = {}
+        # For detaching: places in the batch and then the queue, by owner, and for broadcasts by name too.
+        self._places: dict[Ref | str | None, list[int]] = {}
         self._indexed = 0
 
     @property
@@ -112,6 +112,7 @@ class Events:
         self._add([(None, make_event(name, payload))])
 
     def addressed(self, owner: object, event: Event) -> list[Entry]:
+        owner = owner.ref if isinstance(owner, Handle) else owner
         if isinstance(owner, Ref):
             owner = owner._owner
         if owner is GONE:
@@ -129,7 +130,7 @@ class Events:
         if not behavior.sent:
             self._senders.append(behavior)
         behavior.sent.append(message)
-        if len(behavior.sent) > MOST_EVENTS + 10 * len(behavior.handles):
+        if len(behavior.sent) > MOST_EVENTS and behavior.is_storm(len(behavior.sent), MOST_EVENTS):
             self._end_storm(behavior.sent, getattr(name, "name", name))
         if isinstance(message, Event):
             self._add([(None, message)] if to is ... else self.addressed(to, message))
@@ -251,9 +252,13 @@ class Events:
             return (self._batch, place) if place < size else (self.queue, place - size)
 
         for place in range(self._indexed, size + len(self.queue), 3):
-            self._places.setdefault(getitem(*item(place)), []).append(place)
+            items, at = item(place)
+            self._places.setdefault(items[at], []).append(place)
+            if items[at] is None:
+                self._places.setdefault(items[at + 1], []).append(place)
         self._indexed = size + len(self.queue)
-        places = merge(self._places.get(handle.ref, ()), self._places.get(None, ()))
+        keys = (handle.ref, *([None] if handle.listens is None else handle.listens))
+        places = merge(*(self._places.get(key, ()) for key in keys))
         first = delivered - 3 * (delivered > 0 and self._is_still_due(handle, delivered - 3))
         events = (_event_at(*item(place)) for place in places if place >= first)
         return [event for event in events if handle.listens is None or event.name in handle.listens]

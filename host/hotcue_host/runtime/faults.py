@@ -14,6 +14,7 @@ import hotcue
 from ..code.loader import Loader
 from ..errors import HotcueError, closest, place
 from ..state.fingerprint import plain_name
+from .watchdog import Stuck
 
 log = logging.getLogger("hotcue")
 KEPT = 200
@@ -141,7 +142,7 @@ def _cause(error: BaseException, frames: list[FrameSummary]) -> str:
         return ASYNCIO_ADVICE
     try:
         text = error.msg if isinstance(error, SyntaxError) else str(error)
-    except (Exception, SystemExit):
+    except (Exception, SystemExit, Stuck):
         text = ""
     if isinstance(error, SystemExit):
         text = f"a behavior cannot exit the game (sys.exit({text})). To end itself, it calls api.detach()"

@@ -10,6 +10,7 @@ import hotcue
 from hotcue import Event
 
 from ..errors import HotcueError
+from ..state.members import STEP
 from .behavior import Behavior, idle
 from .faults import name_of
 from .script import Script, Timer
@@ -255,7 +256,7 @@ class Handle:
         self.params.pop(field, None)
         for layer in self.layers:
             if field in layer.marks:
-                layer.marks -= {field}
+                layer.marks = frozenset(mark for mark in layer.marks if mark.partition(STEP)[0] != field)
                 self.runtime.reset_field(layer, field)
 
     def apply(self, field: str, value: object) -> None:

@@ -86,6 +86,7 @@ class Queues:
         self.lanes: dict[Behavior, Lane] = {}
         self.buckets: dict[int, Bucket] = {}
         self._slices: list[int] = []
+        self._emptied = 0
         # By the event's name, or by the script whose end they await.
         self.waiting: dict[str | Script, dict[Script, None]] = {}
 
@@ -123,6 +124,7 @@ class Queues:
                 lane.scripts[place] = None
         if is_timed(script) and (bucket := self.buckets.get(int(script.due * SLICES_A_SECOND))):
             bucket.discard(script)
+            self._emptied += not bucket
         if isinstance(script.request, WaitFor | Script):
             key = _key(script.request)
             self.waiting.get(key, {}).pop(script, None)
@@ -133,7 +135,10 @@ class Queues:
         return bool(self.ready or self.lanes or self.buckets)
 
     def tidy(self) -> None:
-        """Close up the lanes' holes, between frames."""
+        """Drop empty buckets and close up the lanes' holes, between frames."""
+        if 2 * self._emptied > len(self.buckets):
+            self.buckets = {number: bucket for number, bucket in self.buckets.items() if bucket}
+            self._slices, self._emptied = sorted(self.buckets), 0
         for lane in [lane for lane in self.lanes.values() if 4 * lane.holes > len(lane.wakes)]:
             kept = [place for place, wake in enumerate(lane.wakes) if wake is not _gone]
             lane.scripts, lane.wakes = [lane.scripts[at] for at in kept], [lane.wakes[at] for at in kept]

@@ -31,6 +31,8 @@ class Roster:
         handle.listens = hearer.form.listens if hearer else NOTHING
         if hearer and handle.listens is not None and hearer.beneath:
             handle.listens, handle.on_event = None, hearer.hear if active else idle
+        if hearer and active and (missed := behavior.missed) is not None:
+            handle.on_event = lambda event: missed.append((handle, event))
         if hearer and handle.ref._handles == (handle,):
             handle.ref._form, handle.ref._on_event = hearer.form, handle.on_event
         else:
@@ -43,6 +45,15 @@ class Roster:
             self._runtime.scheduler.thaw(handle)
         else:
             self._runtime.scheduler.freeze(handle)
+
+    def keep_events(self, behavior: Behavior, keep: bool) -> None:
+        """Keep events from code that is about to be taken back, or else deliver those that were kept."""
+        missed, behavior.missed = behavior.missed or [], [] if keep else None
+        for handle in behavior.handles:
+            self.refresh(handle)
+        for handle, event in missed:
+            if handle.state == "running":
+                self._runtime.guard(handle, handle.layers[-1].hear, event)
 
     def _run_of(self, handle: Handle) -> Callable[..., Any]:
         layer: Any = handle.layers[-1].having("run")

@@ -17,13 +17,18 @@ from .behavior import Behavior
 from .clock import Clock, Meter
 from .events import Events
 from .faults import Faults, name_of
-from .handle import GONE, NEW, STARTED, Handle, Layer, Ref
+from .handle import ENDED, GONE, NEW, STARTED, Handle, Layer, Ref
 from .mending import Mending
 from .owners import Owners
 from .roster import Roster
 from .routes import Route
 from .scheduler import Scheduler
 from .watchdog import Stuck, Watchdog
+
+MOST_ROUNDS = 1000
+_ENDLESS = (
+    "ending it starts another, which ends at once, and so on without end. Does Initialize detach or restart?"
+)
 
 
 class Runtime:
@@ -279,7 +284,14 @@ class Runtime:
 
     def finish_detaches(self) -> None:
         self.scheduler.bury()
+        rounds, most = 0, MOST_ROUNDS
         while self._leaving or self._restarting:
+            if (
+                rounds := rounds + 1
+            ) == MOST_ROUNDS:  # A chain of barrels may be as long as there are barrels.
+                most += sum(len(behavior.handles) for behavior in self.ordered)
+            if rounds > most:
+                self._end_chain()
             leaving, self._leaving = self._leaving, []
             for handle, events in leaving:
                 self._finish_detach(handle, events)
@@ -287,6 +299,13 @@ class Runtime:
             for handle in restarting:
                 if not handle.ended:
                     self._restart(handle)
+
+    def _end_chain(self) -> None:
+        for handle in (*self._restarting, *(handle for handle, _ in self._leaving)):
+            self.fail(handle, HotcueError(_ENDLESS))
+            for layer in handle.layers if handle.ended else ():
+                layer.phase = ENDED
+        self._leaving, self._restarting = [(handle, []) for handle, _ in self._leaving], {}
 
     def _finish_detach(self, handle: Handle, events: list[Event]) -> None:
         behavior, ref = handle.behavior, handle.ref

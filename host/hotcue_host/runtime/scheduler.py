@@ -55,16 +55,22 @@ class Scheduler:
             awaitable = _awaiting(awaitable)
         elif awaitable.cr_suspended or awaitable.cr_running:
             raise HotcueError(f"this call of {awaitable.__name__} has been started already. Call it again.")
-        self._starts += 1
-        if self._starts > MOST_STARTS + 10 * len(handle.behavior.handles) and self.runtime.in_frame:
+        try:
+            self._count_start(handle)
+        except HotcueError:
             awaitable.close()
-            raise HotcueError(
-                f"more than {MOST_STARTS:,} scripts were started in one frame. Does one start itself?"
-            )
+            raise
         return self._add(Script(handle, awaitable, parent), READY, 0.0)
 
     def after(self, handle: Handle, seconds: float, timer: Timer) -> Script:
+        self._count_start(handle)
         return self._add(Script(handle, timer), SLEEP if seconds > 0 else NEXT_FRAME, float(seconds))
+
+    def _count_start(self, handle: Handle) -> None:
+        self._starts += 1
+        if self.runtime.in_frame and handle.behavior.is_storm(self._starts, MOST_STARTS):
+            cause = f"more than {MOST_STARTS:,} scripts and timers were started in one frame."
+            raise HotcueError(f"{cause} Does one start itself?")
 
     def _add(self, script: Script, request: Any, seconds: float) -> Script:
         handle = script.handle

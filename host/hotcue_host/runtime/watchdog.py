@@ -13,10 +13,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from types import FrameType
+from time import perf_counter
+from types import CodeType, FrameType
 from typing import Any
 
 _NAME = "hotcue-watchdog"
+_LEAST = 0.001
 _DEBUGGERS = ("bdb", "pdb", "pydev", "_pydev", "debugpy", "ipdb", "pudb")
 # Ignored by default, so that one which arrives late does no harm. It only makes a blocking call return.
 _NUDGE: Any = getattr(signal, "SIGURG", None) if hasattr(signal, "pthread_kill") else None
@@ -44,6 +46,31 @@ class _Call:
     looks: int = 0
 
 
+@dataclass
+class _Repeat:
+    """A loop that was stopped. The other instances are about to enter it, and each gets half the time."""
+
+    code: CodeType
+    line: int
+    seconds: float
+    progress: Callable[[], object]
+    quiet_looks: int = 0
+    place: object = None
+    since: float = 0.0
+
+    def is_stuck(self, frame: FrameType) -> bool:
+        if frame.f_code is not self.code or frame.f_lineno != self.line:
+            return False
+        # A script's frame is the same after a wait, in which it has not been running.
+        now, place = perf_counter(), (frame, self.progress())
+        if place != self.place:
+            self.place, self.since = place, now
+        if now - self.since < self.seconds:
+            return False
+        self.seconds, self.quiet_looks = max(self.seconds / 2, _LEAST), 0
+        return True
+
+
 def _ignore(number: int, frame: FrameType | None) -> None:
     """Running any Python code is enough: that is when a pending exception is raised."""
 
@@ -55,6 +82,7 @@ class Watchdog:
         """`progress` changes whenever scripts wake anew, since a script's frame outlasts a call."""
         self._builtins, self._progress = builtins, progress
         self._stuck: _Call | None = None
+        self._repeat: _Repeat | None = None
         self._closing = threading.Event()
         self._thread: threading.Thread | None = None
         builtins.update({"@stop": False, "@halt": self._halt})
@@ -78,13 +106,18 @@ class Watchdog:
                 signal.signal(_NUDGE, signal.SIG_DFL)
 
     def _halt(self) -> None:
-        stuck = self._stuck
-        call = next(self._calls(threading.get_ident(), sys._getframe(1)), None)
+        stuck, repeat, frame = self._stuck, self._repeat, sys._getframe(1)
+        if repeat and repeat.is_stuck(frame):
+            raise Stuck
+        call = stuck and next(self._calls(threading.get_ident(), frame), None)
         if stuck and call and call.entry is stuck.entry:
+            self._repeat = _Repeat(
+                frame.f_code, frame.f_lineno, self._interval * self._limit / 4, self._progress
+            )
             raise Stuck
 
     def stand_down(self) -> None:
-        self._stuck, self._builtins["@stop"] = None, False
+        self._stuck, self._builtins["@stop"] = None, self._repeat is not None
 
     def _calls(self, thread: int, top: FrameType) -> Iterator[_Call]:
         """The calls on one stack, innermost first. There are none while a debugger has it paused."""
@@ -120,7 +153,11 @@ class Watchdog:
                 # One long call into the game, an import or a compiler is not the mod's doing.
                 call.looks = last.looks + (call.outside is None or call.outside is not last.outside)
         stuck = next((call for call in calls if call.looks >= self._limit), None)
-        self._stuck, self._builtins["@stop"] = stuck, stuck is not None
+        if repeat := self._repeat:
+            repeat.quiet_looks += 1
+            if repeat.quiet_looks > self._limit / 2 + 2:
+                self._repeat = None
+        self._stuck, self._builtins["@stop"] = stuck, bool(stuck or self._repeat)
         if stuck and stuck.looks >= self._limit + 2:
             self._interrupt(stuck)
         return calls

@@ -18,6 +18,7 @@ from ..swap.helpers import Gain
 from ..swap.instances import Upgrade
 from ..swap.journal import Journal
 from ..swap.merging import Merging
+from ..swap.objects import hand_to_property, setters
 from ..swap.rehoming import Rehoming
 from ..swap.report import SwapReport
 from ..swap.transaction import Transaction
@@ -47,8 +48,8 @@ class Loading:
         self._store, self._save, self._runtime = store, save, store.library.runtime
         layouts = store.library.loader.layouts()
         self._journal, self._kept = Journal(layouts), Kept(code=save.code, time=save.clock.time)
-        self._merging = Merging(Rehoming(self._journal))
-        self._merges = Merges(self._runtime, store.library.declarations)
+        self._merging = Merging(self._runtime.loader, Rehoming(self._journal))
+        self._merges = Merges(self._runtime)
         self._decoder = decoder = Decoder(
             store.names(layouts, renamed), layouts, store.converters, save.shared, renamed
         )
@@ -148,7 +149,9 @@ class Loading:
                     {n: text for n, text in before.items() if n not in unsaved},
                 )
                 for value in values if gain.added else ():
-                    gain.apply(self._journal, value)
+                    self._merging.gained.update(
+                        (id(value), name) for name in gain.apply(self._journal, value)
+                    )
                 self._gains.append((gain, values))
 
     def _merge(self, *others: Any) -> None:
@@ -161,10 +164,13 @@ class Loading:
             return [*(layer.instance for layer in self._attachments.layers()), *scripts]
 
         try:
-            for unit in units if rehoming.has_aliases() else ():
+            for unit in units if rehoming.count_aliases() else ():
                 rehoming.module(unit.module)
             rehoming.finish()
             self._upgrade()
+            for cls, values in self._decoder.made.items() if self._changed else ():
+                for name in sorted(setters(cls)):
+                    hand_to_property(self._journal, name, values)
             self._routines.prime()
             self._merges.migrate(rehoming, lambda: modules)
         except HotcueError:
@@ -195,6 +201,7 @@ class Loading:
                 upgrade = Upgrade(_declared(self._save.code[key], unsaved), version, self._merging, report)
                 upgrade.migrates = upgrade.migrates and not is_same
                 self._merges.add(upgrade, layers)
+                rehoming.look_again()
                 for layer in layers:
                     rehoming.moved(layer.instance)
                 self._changed.update(layer.handle for layer in layers if not is_same)

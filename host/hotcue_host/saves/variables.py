@@ -180,7 +180,7 @@ def _put(merging: Merging, unit: Unit, scope: str, name: str, record: VariableRe
     if record.is_set and not (is_edited and was and was.by_chance):
         journal.put_variable(unit.holder(scope), name, record.value)
         journal.set(unit, "marks", unit.marks | {(scope, name)})
-        merging.keep(record.value, was, default)
+        merging.keep(name, record.value, was, default, set())
         if default and merging.rehoming.resolve(default.value) is record.value:
             journal.set(default, "value", record.value)
     elif is_edited:

@@ -8,7 +8,7 @@ import types
 from contextlib import suppress
 from enum import Enum
 from hashlib import blake2b
-from math import isfinite
+from math import inf, isfinite
 from typing import Any
 
 from .shapes import ATOMS, Layouts
@@ -44,23 +44,36 @@ def code_text(code: types.CodeType) -> str:
     return digest(f"{code.co_code!r}{code.co_names}{code.co_varnames}{code.co_freevars}{constants}")
 
 
-def fingerprint(value: object, layouts: Layouts, holder: object = None) -> Fingerprint:
-    """Equal for values of equal structure. References back to `holder` count as the same."""
+def fingerprint(value: object, layouts: Layouts, holder: object = None, most: float = inf) -> Fingerprint:
+    """Equal for values of equal structure. References back to `holder` count as the same.
+
+    It gives up on a value with an `extent` of over `most`, which then equals none that is within it.
+    """
     cls = type(value)
     if value is None or cls is bool or (cls is float and isfinite(value)):  # type: ignore[arg-type]
         return value  # type: ignore[return-value]
     if cls is int and -(2**53) < value < 2**53:  # type: ignore[operator]
         return value  # type: ignore[return-value]
-    reader = _Reader(layouts, holder)
-    text = reader.text(value, 0, 0)
+    reader = _Reader(layouts, holder, most)
+    try:
+        text = reader.text(value, 0, 0)
+    except OverflowError:
+        return "too large"
     return OPAQUE * reader.opaque + (text if len(text) <= 60 else "#" + digest(text))
 
 
-class _Reader:
-    __slots__ = ("layouts", "opaque", "seen")
+def extent(value: object, layouts: Layouts, holder: object) -> int:
+    """Well over how many objects there are in any value with the fingerprint of this one."""
+    reader = _Reader(layouts, holder, inf)
+    reader.text(value, 0, 0)
+    return 4 * len(reader.seen) + 10
 
-    def __init__(self, layouts: Layouts, holder: object) -> None:
-        self.layouts, self.opaque = layouts, False
+
+class _Reader:
+    __slots__ = ("layouts", "most", "opaque", "seen")
+
+    def __init__(self, layouts: Layouts, holder: object, most: float) -> None:
+        self.layouts, self.most, self.opaque = layouts, most, False
         self.seen: dict[int, tuple[object, str]] = {id(holder): (holder, "self")}
 
     def text(self, value: Any, depth: int, foreign: int) -> str:
@@ -74,6 +87,8 @@ class _Reader:
             if _is_flat(value):
                 return repr(value)
         if id(value) not in self.seen:
+            if len(self.seen) > self.most:
+                raise OverflowError
             self.seen[id(value)] = (value, "...")
             text = self._structure(value, depth + 1, foreign) if depth < _DEPTH else self._unreadable(cls)
             self.seen[id(value)] = (value, text if len(text) < 200 else digest(text))

@@ -14,7 +14,9 @@ from .shapes import ATOMS, Layouts
 Prints = dict[str, Any]
 KIND = ""
 # Starts what stands for a value that was met before, and is followed by the path to it.
-SEEN = "@"
+SEEN, STEP = "@", "\n"
+# Stands for a value that is not the same in each new instance.
+CHANCE = "~"
 # What lies beyond is merged as a whole.
 _MOST_MEMBERS, _MOST_OPENED, _DEPTH = 1000, 1000, 30
 
@@ -42,11 +44,11 @@ def items_or_members(value: Any, layouts: Layouts) -> dict[str, tuple[Any, Any]]
     return members(value, layouts)
 
 
-def member_prints(value: Any, layouts: Layouts, holder: object = None, *, is_live: bool = False) -> Prints:
-    """Empty for what merges as a whole. A live table is gone into however far play has filled it."""
+def member_prints(value: Any, layouts: Layouts, holder: object = None) -> Prints:
+    """Empty for what merges as a whole."""
     if type(value) is FunctionType:
         return {key: fingerprint(item, layouts) for key, (_, item) in members(value, layouts).items()}
-    if not (_opens(value, layouts) or (is_live and isinstance(value, dict))):
+    if not _opens(value, layouts):
         return {}
     top: Prints = {}
     paths, opened = {id(holder): "self", id(value): ""}, [(value, top, 0)]
@@ -56,11 +58,18 @@ def member_prints(value: Any, layouts: Layouts, holder: object = None, *, is_liv
             if type(item) not in ATOMS and id(item) in paths:
                 prints[key] = SEEN + paths[id(item)]
             elif depth < _DEPTH and len(opened) < _MOST_OPENED and _opens(item, layouts):
-                paths[id(item)] = f"{paths[id(each)]}/{key}"
+                paths[id(item)] = paths[id(each)] + STEP + key
                 opened.append((item, prints.setdefault(key, {}), depth + 1))
             else:
                 prints[key] = fingerprint(item, layouts, holder)
     return top
+
+
+def in_common(one: Any, other: Any) -> Any:
+    """The prints of two new instances, with `CHANCE` where they differ."""
+    if type(one) is dict is type(other) and one.keys() == other.keys() and one.get(KIND) == other.get(KIND):
+        return {key: in_common(one[key], other[key]) for key in one}
+    return one if one == other else CHANCE
 
 
 def _opens(value: Any, layouts: Layouts) -> bool:

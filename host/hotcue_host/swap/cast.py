@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from operator import attrgetter
 from types import FunctionType
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from hotcue import Crowd
 
 from ..code.blueprint import Blueprint, Form
+from ..errors import HotcueError
 from ..runtime.behavior import Behavior
 from ..runtime.handle import NEW, STARTED, Handle, Layer
 from ..runtime.runtime import Runtime
@@ -38,8 +39,8 @@ def pair_layers(mods: list[str], stack: list[Blueprint]) -> list[tuple[int | Non
 class Merges:
     """Takes instances through the merge and Migrate. Loading a save does so too."""
 
-    def __init__(self, runtime: Runtime, declarations: Declarations) -> None:
-        self._runtime, self._declarations = runtime, declarations
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
         self._merged: list[tuple[Upgrade, Layer, dict[str, Any] | None, Any]] = []
         self._to_run: list[tuple[Layer, Callable[[], None]]] = []
         self._upgrades: list[Upgrade] = []
@@ -48,9 +49,8 @@ class Merges:
         self._upgrades.append(upgrade)
         if upgrade.is_idle:
             layers = [layer for layer in layers if layer.past]
-        tracing = self._declarations.leaving_no_trace(upgrade.version.blueprint)
-        with tracing if upgrade.needs_fresh else nullcontext():
-            self._merged += [(upgrade, layer, *upgrade.merge(layer)) for layer in layers]
+        upgrade.make_spares(layers)
+        self._merged += [(upgrade, layer, *upgrade.merge(layer)) for layer in layers]
 
     def migrate(self, rehoming: Rehoming, roots: Callable[[], list[Any]]) -> None:
         migrating = [
@@ -62,7 +62,7 @@ class Merges:
             rehoming.journal.on_undo(Image(roots(), rehoming.layouts).restore)
             for layer in (layer for _, layer, _ in migrating if isinstance(layer.handle.owner, Crowd)):
                 crowd = layer.handle.owner
-                for column in getattr(layer.blueprint.factory, "__hotcue_batch__", ()):
+                for column in layer.blueprint.columns or ():
                     with suppress(AttributeError):  # The edit has removed it.
                         rehoming.journal.on_undo(setattr, crowd, column, getattr(crowd, column).copy())
             scripts = {layer.handle: layer.handle.scripts for _, layer, _ in migrating}
@@ -108,7 +108,7 @@ class Cast:
         self._live = {
             each: [handle for handle in each.handles if handle.layers] for each in former if not is_empty
         }
-        self._merges = Merges(runtime, declarations)
+        self._merges = Merges(runtime)
         self._leaving: list[Layer] = []
         self._arriving: list[Layer] = []
         self._assignments: list[tuple[Blueprint, list[Layer], list[Form]]] = []
@@ -184,7 +184,11 @@ class Cast:
             if instance is not layer.instance:
                 journal.set(layer, "instance", instance)
                 self._stale.add(layer.handle.behavior)
-        self._merges.add(Upgrade(old.declared, version, merging, self._report), layers)
+        upgrade = Upgrade(old.declared, version, merging, self._report)
+        if (old.blueprint.columns is None) != (new.columns is None):
+            upgrade.migrates = False  # These instances are about to be shut down.
+        _refuse_narrower(old.blueprint.columns or {}, new)
+        self._merges.add(upgrade, layers)
         forms = [new.form(layer.instance) for layer in layers]
         self._assignments.append((new, layers, forms))
         is_uniform = set(map(id, forms)) == {id(version.form)}
@@ -280,3 +284,14 @@ class Cast:
                 runtime.roster.relist(behavior)
             for handle in [handle for handle in behavior.handles if is_stale or handle.parked]:
                 runtime.revive(handle)
+
+
+def _refuse_narrower(before: dict[str, Any], new: Blueprint) -> None:
+    for name, default in (new.columns or {}).items():
+        was: Any = type(before.get(name))
+        if (was, type(default)) in ((float, int), (float, bool), (int, bool)):
+            cause = (
+                f"{name}={default} makes a column of {type(default).__name__}s, and live members hold "
+                f"{was.__name__}s. Write {was(default)}, or give the column a new name."
+            )
+            raise HotcueError(cause, *new.place_of(new.factory))

@@ -19,9 +19,9 @@ from ..code.units import Default, is_definition, needs_recipe, recipe
 from ..runtime.handle import Inner, Layer
 from ..runtime.runtime import Runtime
 from ..scripts.frames import frame_of
-from ..state.fingerprint import digest, fingerprint
+from ..state.fingerprint import digest, extent, fingerprint
 from ..state.image import Image
-from ..state.members import member_prints
+from ..state.members import CHANCE, in_common, member_prints
 from ..state.shapes import ATOMS, MISSING, Layouts, is_plain
 from .setup import Statement, evaluator, launch, statements_of
 
@@ -100,7 +100,8 @@ class Version:
                         declarations.discard(other)
                 declarations.discard(self.probe)
         for name in (analysis.computed - self.constants.keys()) & fields.keys():
-            fields[name].by_chance, fields[name].recipe = True, ""  # CreateInstance gave only a placeholder.
+            # CreateInstance gave only a placeholder.
+            fields[name].by_chance, fields[name].recipe, fields[name].inner = True, "", {}
         self.declared = Declared(
             fields,
             [statement.text for statement in self.statements],
@@ -117,6 +118,8 @@ class Version:
                 default.own = value is not default.value
                 if fingerprint(value, layouts, other) != default.print:
                     default.by_chance, default.recipe = True, ""
+                    common = in_common(default.inner, member_prints(value, layouts, other))
+                    default.inner = {} if common == CHANCE else common
 
     def _values(self, probe: Any, layouts: Layouts) -> dict[str, Any]:
         values = dict(own_fields(probe, layouts))
@@ -156,7 +159,7 @@ class Version:
         """For each, the fields that are set, with those added that now differ from their defaults."""
         layouts = self.blueprint.loader.layouts()
         steady = [
-            (name, was, is_plain(was.value))
+            (name, was, is_plain(was.value), extent(was.value, layouts, self.probe))
             for name, was in self.declared.fields.items()
             if not was.by_chance
         ]
@@ -164,11 +167,13 @@ class Version:
         for layer in layers:
             instance, marks = layer.instance, layer.marks
             fields = own_fields(instance, layouts)
-            for name, was, plain in steady:
+            for name, was, plain, most in steady:
                 if name in marks or (value := fields.get(name, was.value)) is was.value:
                     continue
                 if (name, id(value)) in differing or not (
-                    _equals(value, was.value) if plain else fingerprint(value, layouts, instance) == was.print
+                    _equals(value, was.value)
+                    if plain
+                    else fingerprint(value, layouts, instance, most) == was.print
                 ):
                     marks, differing[name, id(value)] = marks | {name}, value
             yield marks

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Collection, Iterable
 from enum import Enum
 from functools import cache, cached_property
-from itertools import compress, groupby
+from itertools import compress, groupby, repeat
 from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType, MethodType
 from typing import Any
 
@@ -78,7 +78,7 @@ class Heap:
                 continue
             if inspect.getattr_static(new, "__hash__") not in (None, object.__hash__):
                 rehoming.rehashed.add(new)
-            objects = Objects(loader, self._journal, self._pairing, old, new)
+            objects = Objects(loader, self._merging, self._pairing, old, new)
             objects.unwrap(values)
             twins = classes.change_classes(self._journal, values, new)
             if twins is not values:
@@ -88,7 +88,7 @@ class Heap:
             self._forget_cached(old, twins)
             if helpers := [twin for value, twin in zip(values, twins, strict=True) if id(value) not in skip]:
                 self._gains.append((Gain(loader, new, declared_fields(loader, old)), helpers))
-                objects.compare()
+                objects.read_old_constructor()
             self._changes.append((objects, twins, helpers))
 
     def _move_local_subclasses(self, old: type) -> None:
@@ -132,13 +132,14 @@ class Heap:
         for gain, values in self._gains:
             for value in values if gain.added else ():
                 if not self._rehoming.has_alias(value):
-                    gain.apply(self._journal, value)
+                    self._merging.gained.update(zip(repeat(id(value)), gain.apply(self._journal, value)))
 
-    def finish_objects(self, report: SwapReport) -> None:
+    def finish_objects(self, report: SwapReport, roots: Callable[[], list[Any]]) -> None:
         """After the merge, which has dealt with those that are part of a default."""
+        live = cache(lambda: {id(value) for value, _, _ in reachable(roots(), self._merging.layouts)})
         for objects, values, helpers in self._changes:
-            objects.renew(helpers, report)
-            objects.wrap(values)
+            objects.renew([each for each in helpers if id(each) not in self._merging.settled], live, report)
+            objects.wrap(values, live)
 
     def rebind_methods(self) -> None:
         """A method that was inherited may be overridden now, and then whoever has it bound needs the new."""

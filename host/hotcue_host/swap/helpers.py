@@ -59,7 +59,8 @@ class Gain:
                 except HotcueError as error:
                     self.lacking |= dict.fromkeys(part.assigns, error)
 
-    def apply(self, journal: Journal, value: Any) -> None:
+    def apply(self, journal: Journal, value: Any) -> list[str]:
+        """Gives the fields that it lacked."""
         layout = journal.layouts[type(value)]
         for was, name in self._renames.items():
             if was in (fields := layout.fields(value) | journal.unplaced.get(id(value), {})):
@@ -71,6 +72,7 @@ class Gain:
         for assigns, run in self._steps if missing else ():
             if all(name in missing for name in assigns):
                 run(value, None)
+        return missing
 
     def check(self, journal: Journal, value: Any) -> None:
         for name, error in self.lacking.items():

@@ -14,7 +14,7 @@ from ..code.units import Default, cells_among
 from ..runtime.handle import STARTED, Layer, Past
 from ..runtime.script import Script
 from ..state.image import class_fields, reachable
-from ..state.members import KIND, cells_of, members
+from ..state.members import KIND, cells_of, items_or_members
 from ..state.shapes import ATOMS, MISSING
 from .declared import Declared, Version, own_fields, silence
 from .merging import Merging
@@ -32,7 +32,9 @@ class Upgrade:
         after = dict.fromkeys(new.fields, "") | new.assigned
         self._renames = renames(before, after)
         self._edited = [
-            name for name, was in old.fields.items() if name in new.fields and was.differs(new.fields[name])
+            name
+            for name, was in old.fields.items()
+            if name in new.fields and _is_edited(was, new.fields[name])
         ]
         self._added = [name for name in new.fields if name not in before]
         self._removed = before.keys() - after.keys() - self._renames.keys()
@@ -43,12 +45,13 @@ class Upgrade:
         self._changes_fields = any((self._edited, self._added, self._removed, self._renames, self._is_local))
         self._changes_lines = any((self._unset, self._lines.started, self._lines.stopped))
         self.migrates = hasattr(version.probe, "Migrate")
-        self.needs_fresh = self._is_local or any(
+        self._needs_fresh = self._is_local or any(
             type(new.fields[name].value) not in ATOMS or new.fields[name].by_chance
             for name in (*self._edited, *self._added)
         )
         # What the edit that is being taken back had started.
         self.to_cancel: list[Script] = []
+        self._spares: dict[Layer, tuple[Any, Any]] = {}
         self._recalled: set[str] = set()
         self._renewed: dict[tuple[str, int], tuple[Any, Any]] = {}
         merging.renewed |= dict.fromkeys(self._edited)
@@ -57,16 +60,27 @@ class Upgrade:
     def is_idle(self) -> bool:
         return not (self._changes_fields or self._changes_lines or self.migrates)
 
+    def make_spares(self, layers: list[Layer]) -> None:
+        """New instances to take defaults from. All come first: undoing their traces would undo a merge."""
+        declarations, blueprint = self.version.declarations, self.version.blueprint
+        if layers and self._needs_fresh:
+            with declarations.leaving_no_trace(blueprint):
+                for layer in layers:
+                    inner = declarations.inner_for(blueprint)
+                    self._spares[layer] = declarations.create(blueprint, inner), inner
+
     def merge(self, layer: Layer) -> tuple[dict[str, Any] | None, list[Statement]]:
         """Gives what Migrate is to be handed, and the statements to run once the swap is certain."""
         fields, layout = own_fields(layer.instance, self._layouts), self._layouts[type(layer.instance)]
-        # A dict that something else holds too may be the game's, which play has put in this field.
-        tables = (name for name in self._edited if isinstance(fields.get(name), dict))
+        # A dict or list that something else holds too may be the game's, which play has put in this field.
+        tables = (name for name in self._edited if isinstance(fields.get(name), dict | list))
         shared = [name for name in tables if getrefcount(fields[name]) > 2 + bool(layout.slots)]
         fields = fields | self._journal.unplaced.get(id(layer.instance), {})
         old = self.old.shared | fields if self.migrates else None
         if self._changes_fields or layer.past:
             self._change(layer, dict(fields), [] if self._merging.is_a_load else shared, old)
+        if layer in self._spares:
+            silence(self._spares.pop(layer)[0])
         return old, self._to_run(layer) if self._changes_lines and layer.phase == STARTED else []
 
     def _change(
@@ -101,7 +115,9 @@ class Upgrade:
                 self._report.replaced[name] = self._report.replaced.get(name, 0) + 1
             elif earlier is None:
                 self._journal.set(layer, "marks", layer.marks | {name})
-            elif not (self._merges_inside(layer, name, fields[name], fresh, shared) or earlier.by_chance):
+            elif not self._merges_inside(layer, name, fields[name], fresh, shared) and (
+                not earlier.by_chance or (earlier.inner and default.inner)
+            ):
                 self._report.kept[name] = self._report.kept.get(name, 0) + 1
         for name in self._removed & fields.keys():
             is_unset = name in self.old.fields and not self._stays(layer, name)
@@ -135,7 +151,10 @@ class Upgrade:
                 self._merging.rehoming.alias(value, live)  # For new fields that hold it too.
             return False
         made = Default(value, None, inner=default.inner)
-        merged, is_whole = self._merging.keep(live, earlier, made, layer.instance)
+        merged, is_whole = self._merging.keep(
+            name, live, earlier, made, marks := set(layer.marks), layer.instance
+        )
+        self._journal.set(layer, "marks", frozenset(marks))
         if merged is not live:
             self._journal.put(layer.instance, name, merged)
         return is_whole
@@ -145,7 +164,7 @@ class Upgrade:
         fields = dict(own_fields(layer.instance, self._layouts))
         table = fields.pop(name)
         nearby = islice(reachable(fields.values(), self._layouts), 1000)
-        has_keys = self.old.fields[name].inner.keys() <= {KIND, *members(table, self._layouts)}
+        has_keys = self.old.fields[name].inner.keys() <= {KIND, *items_or_members(table, self._layouts)}
         return has_keys and any(
             held is table
             for value, _, inner in nearby
@@ -184,10 +203,8 @@ class Upgrade:
         put(past, "migrated", {})
 
     def _fresh(self, layer: Layer) -> Any:
-        """A new instance to take defaults from. What they hold of it comes to mean the live one."""
-        blueprint, rehoming = self.version.blueprint, self._merging.rehoming
-        inner = self.version.declarations.inner_for(blueprint)
-        fresh, live = self.version.declarations.create(blueprint, inner), layer.instance
+        """Its spare. What the defaults in that hold of it comes to mean the live instance."""
+        (fresh, inner), live, rehoming = self._spares[layer], layer.instance, self._merging.rehoming
         if inner:
             rehoming.alias(inner, layer.inner)
         rehoming.alias(fresh, live)
@@ -207,7 +224,7 @@ class Upgrade:
                 rehoming.alias(value, twin)
             elif name in held and name not in self._edited:
                 self._merging.unify(held[name], value, take=False)
-        return silence(fresh)
+        return fresh
 
     def _patch_local_class(self, live: type, fresh: type) -> None:
         """A class made inside CreateInstance belongs to one instance, and is changed in place."""
@@ -279,6 +296,12 @@ class Upgrade:
             self._lines.report(self._report, carried, self._merging.renewed)
             for was, name in self._renames.items():
                 self._report.note(None, None, f"{name} is taken for {was}, renamed, and has its value")
+
+
+def _is_edited(was: Default, new: Default) -> bool:
+    """One counted or random part does not hide an edit to the rest."""
+    is_mixed = was.by_chance and new.by_chance and KIND in was.inner and KIND in new.inner
+    return was.differs(new) or (is_mixed and was.inner != new.inner)
 
 
 def _withdrawn(name: str, declared: Declared) -> str:

@@ -51,29 +51,22 @@ class Journal:
         """As `put`, but a function's variables are its default arguments."""
         if type(holder) is not FunctionType:
             self.put(holder, name, value)
-        elif name in (holder.__kwdefaults__ or ()):
-            self.put_member(holder.__kwdefaults__, name, value)
+        elif name in (keywords := holder.__kwdefaults__ or {}):
+            self.set(holder, "__kwdefaults__", keywords | {name: value})
         elif given := holder.__defaults__:
             names = holder.__code__.co_varnames[: holder.__code__.co_argcount][-len(given) :]
             pairs = zip(names, given, strict=False)
             self.set(holder, "__defaults__", tuple(value if each == name else was for each, was in pairs))
 
-    def put_member(self, holder: Any, key: Any, value: object) -> None:
-        """As `put`, but a dict's members are its keys."""
-        if isinstance(holder, dict):
-            self.undos.append((_put_key, holder, key, holder.get(key, MISSING)))
-            _put_key(holder, key, value)
-        else:
-            self.put(holder, key, value)
-
-    def fill(self, container: Any, before: list[Any], parts: list[Any]) -> None:
+    def fill(self, container: Any, before: list[Any], parts: list[Any], size: int | None = None) -> None:
+        """`size` is how many keys it is to have, if not as many as before."""
         fill: Any = self.layouts[type(container)].shape.fill  # type: ignore[union-attr]
         self.undos.append((fill, container, before))
         if not isinstance(container, dict | set):
             return fill(container, parts)  # type: ignore[no-any-return]
         # Keys must be hashed again last of all, when they have their old classes and fields back.
         self.undos[-1] = (self._refills.append, (fill, container, before))
-        size = len(container)
+        size = len(container) if size is None else size
         fill(container, parts)
         if len(container) != size:
             raise HotcueError("keys of a live set or dict would become equal, and their entries be lost")
@@ -85,13 +78,6 @@ class Journal:
             fill(container, before)
         self.undos.clear()
         self._refills.clear()
-
-
-def _put_key(table: dict[Any, Any], key: Any, value: object) -> None:
-    if value is MISSING:
-        table.pop(key, None)
-    else:
-        table[key] = value
 
 
 def _set_all(targets: list[Any], name: str, value: object) -> None:

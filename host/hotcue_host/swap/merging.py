@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import Enum
-from functools import _lru_cache_wrapper
+from functools import _lru_cache_wrapper, cache
+from inspect import CO_OPTIMIZED
 from types import CellType, FunctionType
 from typing import Any
 
+from ..code.loader import Loader
 from ..code.units import MODULE, Default, Unit, is_definition, plain_names
 from ..state.fingerprint import fingerprint
 from ..state.image import class_fields
-from ..state.members import cells_of, members
+from ..state.members import STEP, cells_of, members
 from ..state.shapes import ATOMS, MISSING, is_grid
 from . import functions
 from .inside import Inside
@@ -22,7 +25,9 @@ from .setup import renames
 class Merging:
     """A *fresh* value is what new code has just made, and a *live* one is what play has had."""
 
-    def __init__(self, rehoming: Rehoming, pairing: Pairing | None = None, forgets: bool = False) -> None:
+    def __init__(
+        self, loader: Loader, rehoming: Rehoming, pairing: Pairing | None = None, forgets: bool = False
+    ) -> None:
         """A load has no old code, and so no `pairing`."""
         self.rehoming, self.journal, self.layouts = rehoming, rehoming.journal, rehoming.layouts
         self._pairing, self.is_a_load, self._forgets = pairing, pairing is None, forgets
@@ -34,6 +39,11 @@ class Merging:
         self.settled: set[int] = set()
         # The new name of each variable that has one.
         self.renamed: dict[str, str] = {}
+        # The fields that objects have only just been given, each with the object's id.
+        self.gained: set[tuple[int, str]] = set()
+        # Those that hold a value of play's, and that the code no longer declares.
+        self.abandoned: dict[str, None] = {}
+        self.is_assigned: Callable[[type, str], bool] = cache(loader.is_assigned)
         self._set: set[tuple[Unit, str, str]] = set()
 
     def note_what_is_set(self, old: Unit, before: dict[str, Any]) -> None:
@@ -59,7 +69,7 @@ class Merging:
     def _scope(self, old: Unit, scope: str, new: Unit, now: str, holder: Any, before: dict[str, Any]) -> None:
         olds, news = old.defaults.get(scope, {}), new.defaults.get(now, {})
         is_enum = isinstance(holder, type) and issubclass(holder, Enum)
-        heirs = {} if self._forgets else _renames(olds, news, new)
+        heirs = {} if self._forgets or olds.keys() <= news.keys() else self._renames(olds, news)
         # Second names come last, when the values that they name have been dealt with.
         for name in sorted(before, key=lambda name: not (name in olds and olds[name].own)):
             live, was, default = before[name], olds.get(name), news.get(name)
@@ -75,8 +85,13 @@ class Merging:
                     self.renamed[name] = name = heirs[name]
                     default = news[name]
                 new.marks.add((now, name))
-                is_rebound = isinstance(live, dict) and was and live is not was.value  # It may be the game's.
-                live, merged = (live, False) if is_rebound else self.keep(live, was, default)
+                if was and not default:
+                    self.abandoned[name] = None
+                # It may be the game's.
+                is_rebound = isinstance(live, dict | list) and was and live is not was.value
+                marks = {path for each, path in old.marks if each == scope and path.startswith(name + STEP)}
+                live, merged = (live, False) if is_rebound else self.keep(name, live, was, default, marks)
+                new.marks |= {(now, path) for path in marks}
                 self.journal.put(holder, name, live)
                 if was and default and was.differs(default) and not merged:
                     self.overruled[name] = None
@@ -95,10 +110,26 @@ class Merging:
                 default.print = was.print
                 self.unify(live, default.value, take=False)
 
+    def _renames(self, olds: dict[str, Default], news: dict[str, Default]) -> dict[str, str]:
+        """Each variable for which a function that is otherwise the same uses a new one, of that default."""
+        assert self._pairing
+        before, after = (
+            {name: f"{each.print!r}{each.recipe}" for name, each in side.items() if each.own}
+            for side in (olds, news)
+        )
+        codes = ((self._pairing.old[key].code, new.code) for key, new in self._pairing.codes.items())
+        uses = {
+            pair
+            for old, new in codes
+            if old.co_code == new.co_code and new.co_flags & CO_OPTIMIZED
+            for pair in zip(old.co_names, new.co_names, strict=False)
+        }
+        return dict(renames(before, after).items() & uses)
+
     def pocket(self, new: Unit, scope: str, name: str, live: Any, was: Default | None) -> None:
         if scope in new.defaults and (was is None or name in new.defaults[scope]):
             default = new.defaults[scope].get(name)
-            live, merged = self.keep(live, was, default)
+            live, merged = self.keep(name, live, was, default, set())
             self.journal.put_variable(new.holder(scope), name, self.rehoming.carry(live))
             if was and default and was.differs(default) and not merged:
                 self.overruled[f"{name} of {scope}"] = None
@@ -111,15 +142,29 @@ class Merging:
                 default.original = fresh if (scope, name) in unit.marks else None
 
     def keep(
-        self, live: Any, was: Default | None, default: Default | None, holder: object = None
+        self,
+        name: str,
+        live: Any,
+        was: Default | None,
+        default: Default | None,
+        marks: set[str],
+        holder: object = None,
     ) -> tuple[Any, bool]:
         """A value that play has changed stays, and merges inside. Gives it, and whether it has the edit."""
         if was is None or default is None or not default.own or not (was.inner or default.inner):
             return live, False
         if type(live) in ATOMS or type(default.value) in ATOMS or live is default.value:
             return live, False
-        inside = Inside(self)
-        return inside.merge(live, default.value, was.inner, default.inner, holder), inside.is_whole
+        inside = Inside(self, holder, marks)
+        return inside.merge(name, live, default.value, was.inner, default.inner), inside.is_whole
+
+    def was_called(self, cls: type, name: str) -> bool:
+        olds = (old for old, new in self._pairing.classes.items() if new is cls) if self._pairing else ()
+        return cls.__qualname__ == name or any(old.__qualname__ == name for old in olds)
+
+    def is_set(self, name: str) -> bool:
+        """Whether play has changed some variable of this name."""
+        return any(name == each for _, _, each in self._set)
 
     def is_same_kind(self, live: Any, fresh: Any) -> bool:
         return type(self.rehoming.resolve(live)) is type(fresh) or self.rehoming.resolve(type(live)) is type(
@@ -246,24 +291,6 @@ class Merging:
         for name in vars(live).keys() - vars(fresh).keys():
             if name[:2] == "__" or (was and f".{name}" in was.inner):
                 self.journal.put(live, name, MISSING)
-
-
-def _renames(olds: dict[str, Default], news: dict[str, Default], new: Unit) -> dict[str, str]:
-    """Each variable that the code no longer names, with a new one that has the same default."""
-    if olds.keys() <= news.keys() or not new.source:
-        return {}
-    before, after = (
-        {
-            name: f"{each.print!r}{each.recipe}"
-            for name, each in side.items()
-            if each.own and not callable(each.value)
-        }
-        for side in (olds, news)
-    )
-    named = {name for code in new.source.codes.values() for name in code.co_names}
-    return {
-        was: name for was, name in renames(before, after).items() if was not in named and name not in olds
-    }
 
 
 def _found(holder: Any, name: str) -> Any:

@@ -4,100 +4,124 @@ from __future__ import annotations
 
 import ast
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..code.loader import Loader
-from ..code.syntax import Function, is_call_free, names_read
+from ..code.syntax import is_call_free, last_name, names_read
 from ..state.image import Image, visible_fields
 from ..state.shapes import ATOMS, MISSING
 from .functions import defaults_of
 from .helpers import constructor
 from .journal import Journal
+from .merging import Merging
 from .pairing import Pairing
 from .report import SwapReport
 
 
+class _Start(NamedTuple):
+    """What gives a field its first value."""
+
+    text: str
+    reads: set[str]
+    # `MISSING` unless it is plain, and can be worked out with no object and no call.
+    value: Any
+    # Whether it is the same for every object, and nothing else in the constructor is worked out from it.
+    is_fixed: bool
+
+
 class Objects:
-    def __init__(self, loader: Loader, journal: Journal, pairing: Pairing, old: type, new: type) -> None:
-        """Made while `old` still has its old code."""
-        self._loader, self._journal, self._pairing = loader, journal, pairing
+    """`live` gives the ids of what behaviors hold. Other objects are the game's to hold, or garbage."""
+
+    def __init__(self, loader: Loader, merging: Merging, pairing: Pairing, old: type, new: type) -> None:
+        self._loader, self._merging, self._pairing = loader, merging, pairing
+        self._journal, self._fields = merging.journal, merging.layouts[new].fields
         self._old, self._new = old, new
-        self._edited: dict[str, tuple[Any, Any, bool]] = {}
+        self._before: dict[str, _Start] = {}
 
     def unwrap(self, values: list[Any]) -> None:
         """A property that has become a plain field gives it its value."""
-        names = [name for name in _setters(self._old) - _setters(self._new) if name in self._looked_up()]
-        for name in (name for name in names if not callable(getattr(self._new, name, None))):
-            for value in values:
-                with suppress(Exception):  # It may not have been given a value yet.
-                    self._journal.put(value, name, getattr(value, name))
+        for name in sorted(setters(self._old) - setters(self._new)):
+            default = getattr(self._new, name, MISSING)
+            for value in values if self._is_named(name) and not callable(default) else ():
+                try:
+                    held = getattr(value, name)
+                except Exception:  # This may be the very fault that is being taken back.
+                    held = getattr(value, f"_{name}", MISSING)
+                if repr(held) != repr(default):
+                    self._journal.put(value, name, held)
 
-    def wrap(self, values: list[Any]) -> None:
-        """A field that has become a property is handed to it."""
-        fields = self._journal.layouts[self._new].fields
-        for name in sorted(_setters(self._new) - _setters(self._old)):
-            if holders := [value for value in values if name in fields(value)]:
-                self._journal.on_undo(Image(holders, self._journal.layouts).restore)
-            for value in holders:
-                held = fields(value)[name]
-                self._journal.put(value, name, MISSING)
-                setattr(value, name, held)
+    def wrap(self, values: list[Any], live: Callable[[], Collection[int]]) -> None:
+        for name in sorted(setters(self._new) - setters(self._old)):
+            hand_to_property(self._journal, name, [value for value in values if id(value) in live()])
+            for value in (value for value in values if id(value) not in live()):
+                with suppress(Exception):
+                    hand_to_property(self._journal, name, [value])
 
-    def compare(self) -> None:
-        """Find the fields of which new objects get another value than the live ones did."""
-        before = dict(self._constants(self._old, is_old=True))
-        for name, (value, is_fixed) in self._constants(self._new, is_old=False):
-            was, was_fixed = before.get(name, (value, False))
-            if _is_frozen(was) and _is_frozen(value) and repr(was) != repr(value):
-                self._edited[name] = was, value, is_fixed and was_fixed
+    def read_old_constructor(self) -> None:
+        """While the old class still has its old code."""
+        self._before = dict(self._starts(self._old, self._pairing.earlier))
 
-    def renew(self, values: list[Any], report: SwapReport) -> None:
-        """A constant that no other line assigns is replaced. The author is told of the others."""
-        fields = self._journal.layouts[self._new].fields
-        for name, (was, now, is_fixed) in self._edited.items():
-            stale = [value for value in values if repr(fields(value).get(name, MISSING)) == repr(was)]
-            if stale and is_fixed and name not in set(self._assigned_in_play()):
-                report.replaced[f"{self._new.__name__}.{name}"] = len(stale)
+    def renew(self, values: list[Any], live: Callable[[], Collection[int]], report: SwapReport) -> None:
+        """A constant that no other line assigns is replaced. The author is told of other edited fields."""
+        for name, now in dict(self._starts(self._new, dict)).items() if values else ():
+            was = self._before.get(name, now)
+            if was.text == now.text and now.reads.isdisjoint(self._merging.renewed):
+                continue
+            is_known = MISSING not in (was.value, now.value)
+            if is_known and repr(was.value) == repr(now.value):
+                continue
+            if is_known and was.is_fixed and now.is_fixed and not self._merging.is_assigned(self._new, name):
+                stale = [each for each in values if repr(self._fields(each).get(name)) == repr(was.value)]
                 for value in stale:
-                    self._journal.put(value, name, now)
-            elif stale:
-                text = f"live {self._new.__name__} objects keep their {name}, and new ones get {now!r}"
+                    self._journal.put(value, name, now.value)
+                if count := sum(id(value) in live() for value in stale):
+                    report.replaced[f"{self._new.__name__}.{name}"] = count
+            elif any(id(value) in live() for value in values):
                 file, line = self._loader.place_of(self._new) or (None, None)
-                report.note(file, line, text)
+                report.note(file, line, f"live {self._new.__name__} objects keep the {name} that they have")
 
-    def _constants(self, cls: type, is_old: bool) -> Iterator[tuple[str, tuple[Any, bool]]]:
-        """Each with its value, and whether a caller cannot give it another."""
+    def _starts(self, cls: type, variables: Callable[[Any], Any]) -> Iterator[tuple[str, _Start]]:
         for item in dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ():
-            yield item.name, (item.default, not item.init)
+            value = item.default if _is_frozen(item.default) else MISSING
+            yield item.name, _Start(repr(value), set(), value, not item.init)
         statements = constructor(self._loader, cls)
-        assigns = [name for statement in statements for name in statement.assigns]
-        for statement in statements:
-            scope, (name, node) = statement.scope, statement.plain or ("", None)
-            if node and assigns.count(name) == 1 and is_call_free(node):
-                namespace, defaults = scope.function.__globals__, defaults_of(scope.function)
-                names = (self._pairing.earlier(namespace) if is_old else namespace) | defaults
-                if (read := names_read(node) & scope.variables) <= defaults.keys():
-                    with suppress(Exception):
-                        yield name, (eval(compile(ast.Expression(node), "", "eval"), names), not read)
+        plain = [(each.scope, *each.plain) for each in statements if each.plain]
+        reads = {node: set(map(last_name, ast.walk(node))) for _, _, node in plain}
+        for scope, name, node in plain:
+            given, value = defaults_of(scope.function), MISSING
+            taken = {each: given.get(each, MISSING) for each in names_read(node) & scope.variables}
+            is_plain = is_call_free(node) and ast.Attribute not in map(type, ast.walk(node))
+            if is_plain and not any(each is MISSING for each in taken.values()):
+                with suppress(Exception):
+                    code = compile(ast.Expression(node), scope.source.filename, "eval")
+                    value = eval(code, variables(scope.function.__globals__) | taken)
+            value = value if _is_frozen(value) else MISSING
+            is_used = any(name in names for other, names in reads.items() if other is not node)
+            is_fixed = not (taken or is_used or any(map(self._merging.is_set, reads[node])))
+            text = scope.spell(node) + (repr(value) if taken else "")
+            yield name, _Start(text, reads[node], value, is_fixed)
 
-    def _looked_up(self) -> set[str]:
-        return {name for each in self._sources() for code in each.codes.values() for name in code.co_names}
+    def _is_named(self, name: str) -> bool:
+        sources = [unit.source for unit in self._pairing.units.values() if unit and unit.source]
+        return any(name in code.co_names for source in sources for code in source.codes.values())
 
-    def _assigned_in_play(self) -> Iterator[str]:
-        for function in (node for source in self._sources() for node in source.statements):
-            if isinstance(function, Function) and function.name not in ("__init__", "__post_init__"):
-                nodes = (node for node in ast.walk(function) if isinstance(node, ast.Attribute))
-                yield from (node.attr for node in nodes if not isinstance(node.ctx, ast.Load))
 
-    def _sources(self) -> list[Any]:
-        return [unit.source for unit in self._pairing.units.values() if unit and unit.source]
+def hand_to_property(journal: Journal, name: str, values: list[Any]) -> None:
+    """A field that has become a property is given to its setter."""
+    holders = [value for value in values if name in journal.layouts[type(value)].fields(value)]
+    if holders:
+        journal.on_undo(Image(holders, journal.layouts).restore)
+    for value in holders:
+        held = journal.layouts[type(value)].fields(value)[name]
+        journal.put(value, name, MISSING)
+        setattr(value, name, held)
 
 
 def _is_frozen(value: Any) -> bool:
     return type(value) in ATOMS or (type(value) is tuple and all(map(_is_frozen, value)))
 
 
-def _setters(cls: type) -> set[str]:
+def setters(cls: type) -> set[str]:
     return {name for name, each in visible_fields(cls).items() if type(each) is property and each.fset}

@@ -86,6 +86,8 @@ class Probation:
         if trial is None or trial.failed:
             return False
         trial.failed = True
+        for behavior in trial.plans:
+            self._runtime.roster.keep_events(behavior, True)
         self._runtime.afterwards.append(lambda: self._go_back(trial))
         return True
 
@@ -93,3 +95,5 @@ class Probation:
         if trial in self._trials:
             self._trials.remove(trial)
             self._roll_back(trial)
+        for behavior in trial.plans:
+            self._runtime.roster.keep_events(behavior, False)

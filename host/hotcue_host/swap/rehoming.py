@@ -43,8 +43,13 @@ class Rehoming:
     def has_alias(self, value: Any) -> bool:
         return id(value) in self._aliases
 
-    def has_aliases(self) -> bool:
-        return bool(self._aliases)
+    def count_aliases(self) -> int:
+        return len(self._aliases)
+
+    def look_again(self) -> None:
+        """What has been walked may hold something that has been given an alias since."""
+        self._clean = {}
+        self._done = {key: entry for key, entry in self._done.items() if entry[0] is not entry[1]}
 
     def resolve(self, value: Any) -> Any:
         while id(value) in self._aliases:

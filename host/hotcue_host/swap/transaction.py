@@ -101,7 +101,7 @@ class Transaction:
         self._pairing = pairing = Pairing(units, dict.fromkeys(fresh), self._namespaces)
         cast.pair_classes(pairing)
         rehoming = Rehoming(self._journal)
-        self._merging = merging = Merging(rehoming, pairing, self.forgets)
+        self._merging = merging = Merging(self._loader, rehoming, pairing, self.forgets)
         merging.settled |= self._libraries_values()
         self._routines = Routines(
             self._runtime, rehoming, pairing, merging.renewed, self.report, self._strand
@@ -127,10 +127,14 @@ class Transaction:
         for old, *entry in pocketed:
             if (new := units[old]) and new in self._loader.pockets:
                 merging.pocket(self._loader.pockets[new], *entry)
+        modules, known = [unit.module for unit in fresh], rehoming.count_aliases()
         cast.merge(merging)
-        heap.finish_objects(self.report)
+        if rehoming.count_aliases() != known:
+            rehoming.look_again()
+            for module in dict.fromkeys(modules):
+                rehoming.module(module)
+        heap.finish_objects(self.report, lambda: [*modules, *cast.state(everyone=not shared)])
         cast.carry(rehoming, heap.objects, everyone=not shared)
-        modules = [unit.module for unit in fresh]
         cast.migrate(rehoming, modules)
         heap.check(
             lambda: [*modules, *cast.state(everyone=not shared)],
@@ -181,6 +185,10 @@ class Transaction:
                     loader.import_unit(unit.package, unit.name)
                     unit.package.units[unit.name].is_late = unit.is_late
         journal.on_undo(loader.undo, load)
+        for value in (value for unit in load.units for value in vars(unit.module).values()):
+            # numba's disk cache does not notice an edit to another file that a kernel reads.
+            if type(value).__module__.startswith("numba.") and hasattr(value, "recompile"):
+                value.recompile()
 
     def _pair_units(self, in_use: set[Package]) -> tuple[dict[Unit, Unit | None], bool]:
         """The successor of each old unit, and whether other behaviors still run the old ones."""
@@ -274,6 +282,8 @@ class Transaction:
         for code in self._pairing.edited_local_classes(self._cast.class_names()):
             text = f"each {code.co_name} class that play has already made keeps its variables"
             report.note(code.co_filename, code.co_firstlineno, text)
+        for name in self._merging.abandoned:
+            report.note(None, None, f"{name} has a value from play, and is no longer declared where it was")
         for was, name in self._merging.renamed.items():
             report.note(None, None, f"{name} is taken for {was}, renamed, and has its value")
         for old, new in self._pairing.renamed:
