@@ -46,6 +46,22 @@ EDITS = {
         "1 2",
     ),
     "the block around the pause deleted": ("«if api:\n    await wait(2)\n    say('x')\n|»say('b')", 1, "b"),
+    "its case deleted": (
+        "match 1:\n«    case 1: await wait(2); say('x')\n|»    case 2: await wait(2); say('y')\nsay('b')",
+        1,
+        "b",
+    ),
+    "its else deleted, which ends the loop": (
+        "for n in 'a': say(n)\n«else: await wait(2); say('x')\n|»say('b')",
+        1,
+        "a b",
+    ),
+    "its handler deleted": (
+        "try: say('a'); {}[0]\nexcept OSError: pass\n«except KeyError: await wait(2)\n|»"
+        "else: say('x')\nfinally: say('z')",
+        1,
+        "a z",
+    ),
     "the awaited line replaced by another kind": (
         "«await wait(2)|await api.walk(1)»\nsay('b')",
         1,
@@ -485,3 +501,13 @@ def test_what_cannot_be_read_finishes_in_old_code_and_the_author_is_told(rig, sc
     rig.edit()
     assert "Guard.Run cannot move" in rig.faults[0]
     assert rig.play(4) == ["old"]
+
+
+@pytest.mark.parametrize("step", ["resuming.match", "resuming.Resumption.begin", "frames.Sites.read"])
+def test_an_unforeseen_error_in_moving_a_script_costs_only_that_move(rig, scene, monkeypatch, step):
+    guard = scene("try: await wait(2)\nfinally: say('«z|Z»')", "def word(self): return '«a|A»'", frames=1)
+    monkeypatch.setattr(f"hotcue_host.scripts.{step}", lambda *arguments: 1 / 0)
+    rig.edit()
+    (fault,) = rig.faults
+    assert "Guard.Run cannot move into the new code: moving it failed with ZeroDivisionError" in fault
+    assert (guard.instance.word(), rig.play(3)) == ("A", ["z"])

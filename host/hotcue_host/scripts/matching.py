@@ -198,12 +198,15 @@ def _place(old: Sequence[Line], place: Place, new: Sequence[Line], steps: dict[i
     # The line is gone, so the wait now stands in the gap that it left.
     while here >= 0:
         parent = old[here].parent
+        if old[here].kind.islower() and parent in steps:  # A whole clause is gone, which ends its statement.
+            final = Line("finally", "finally", steps[parent])
+            return Place(new.index(final) + 1, BEFORE) if final in new else Place(steps[parent], AFTER)
         siblings = [index for index in steps if old[index].parent == parent and not old[index].kind.islower()]
         if earlier := [index for index in siblings if index < here]:
             return Place(steps[max(earlier)], AFTER)
         later = [steps[index] for index in siblings if index > here]
         block = steps.get(parent, -1)
-        opens = [line.parent for line in new[block + 1 : block + 2]] == [block]
+        opens = any(line.parent == block and not line.kind.islower() for line in new[block + 1 : block + 2])
         if opens and (parent in steps or (parent < 0 and (later or pause == BEFORE))):
             return Place(block + 1, BEFORE)
         if later:

@@ -10,7 +10,17 @@ from typing import Any, NamedTuple
 
 from ..code.spilling import Unresumable
 from ..runtime.runtime import Runtime
-from ..scripts.frames import Frame, Site, Sites, awaited_by, frame_of, has_begun, is_plain_wait, unwrapped
+from ..scripts.frames import (
+    Frame,
+    Site,
+    Sites,
+    awaited_by,
+    frame_of,
+    has_begun,
+    is_plain_wait,
+    stack_of,
+    unwrapped,
+)
 from ..scripts.resuming import Resumption
 from ..scripts.support import Handover, pending
 from ..state.shapes import ATOMS
@@ -44,7 +54,7 @@ class Routines:
     ) -> None:
         self._support, self._rehoming, self._pairing = runtime.support, rehoming, pairing
         self._renewed, self._report, self._strand = renewed, report, strand
-        self._sites = Sites(runtime.loader)
+        self._sites, self._contained = Sites(runtime.loader), runtime.contained
         self._plans: dict[tuple[Site, tuple[str, ...], bool], Plan | None] = {}
         self._successors: dict[Any, Any] = {}
         # For a move that others can repeat: where each frame was, and how it was taken up.
@@ -102,6 +112,18 @@ class Routines:
         """
         if routine in self._successors:
             return self._successors[routine]
+        try:
+            return self._move(routine)
+        except BaseException as error:  # Scripts move when the swap can no longer be refused.
+            for frame in stack_of(routine):
+                self._strand(frame.f_code, frame.f_lineno, self._reason(error))
+            return routine
+
+    def _reason(self, error: BaseException) -> str:
+        is_foreseen = isinstance(self._contained(error), Unresumable)
+        return str(error) if is_foreseen else f"moving it failed with {error!r}"
+
+    def _move(self, routine: Any) -> Any:
         chain, is_outdated = self._read(routine)
         if not is_outdated:
             return routine
@@ -174,9 +196,9 @@ class Routines:
                 self._plans[key] = plan, namespace
                 for line, note in plan.notes:
                     self._report.note(start.source.filename, line, note)
-            except Unresumable as reason:
+            except Exception as error:
                 self._plans[key] = None
-                self._strand(site.code, site.line, str(reason))
+                self._strand(site.code, site.line, self._reason(error))
         return self._plans[key]
 
     def _new_start(self, site: Site) -> tuple[Site, dict[str, Any]]:
@@ -208,7 +230,7 @@ class Routines:
         if chain[0].frame.site.place:
             try:
                 self._support.prime(new)
-            except Unresumable:
+            except BaseException:
                 self._support.drop(made.values())
                 raise
             if is_first_try and not handover and not any(plan and plan[0].may_fail for plan in plans):
