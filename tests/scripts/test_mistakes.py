@@ -269,3 +269,25 @@ def test_a_repeating_timer_goes_on_once_its_typo_is_mended(rig, scene):
     scene("api.after(1, lambda: api.«sya|say»('beat'), repeat=True)", frames=5)
     rig.edit()
     assert rig.play(2) == ["beat", "beat"]
+
+
+STATES = """
+async def idle(self): await next_frame(); await self.chase()
+async def chase(self): await next_frame(); self.word = '«a|A»'; await self.idle()
+"""
+
+
+@pytest.mark.parametrize("watch", [False, True])
+def test_states_that_await_each_other_for_ever_are_a_fault_and_clean_up(rig, scene, watch):
+    scene("try: await self.idle()\nfinally: say('unlocked')", STATES, frames=1100, watch=watch)
+    (fault,) = rig.faults
+    assert "RecursionError" in fault
+    assert rig.said == ["unlocked"]
+
+
+def test_a_deep_script_can_be_moved_and_cancelled(rig, scene):
+    handle = scene("try: await self.idle()\nfinally: say('unlocked')", STATES, frames=800)
+    guard = rig.swap()
+    rig.play(2)
+    handle.detach()
+    assert (guard.word, rig.said, rig.faults) == ("A", ["unlocked"], [])

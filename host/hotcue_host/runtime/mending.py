@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import TYPE_CHECKING
 
-from ..code.spilling import Unresumable
 from ..scripts import holding
 from ..scripts.frames import Sites, stack_of
 from .script import HELD, READY, Script
@@ -56,7 +55,7 @@ class Mending:
             return False
         try:
             script.coro = holding.hold(sites, error)
-        except Unresumable:
+        except Exception:  # Whatever the reason, the script's own error is the one to report.
             return False
         script.request = HELD
         self._runtime.fail(script.handle, error, "The script waits at this line until it is mended.")

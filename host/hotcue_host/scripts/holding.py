@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import dis
 import inspect
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import _GeneratorContextManager, suppress
 from itertools import pairwise, takewhile
@@ -54,6 +55,8 @@ def _sites(sites: Sites, entries: Iterable[tuple[FrameType, int]]) -> list[tuple
         own.append((frame, instruction))
     if not own:
         raise Unresumable("it is not a mod's")
+    if len(own) > sys.getrecursionlimit() // 2:
+        raise Unresumable("making it again could overflow the stack")
     found = [sites.at(frame.f_code, instruction) for frame, instruction in own[:-1]]
     found.append(sites.failing(*own[-1]))
     return [(site, frame) for site, (frame, _) in zip(found, own, strict=True) if site]
