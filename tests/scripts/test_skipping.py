@@ -1,5 +1,8 @@
 import pytest
 
+from hotcue import mark
+from hotcue_host import HotcueError
+
 SCENE = """
     api.after(1.25, say, 'beat', repeat=True)
     try:
@@ -113,8 +116,30 @@ def test_to_a_mark(rig, scene, timeline):
 
 
 def test_a_mark_that_never_comes_is_false(rig, scene):
-    scene("await wait(5); say('end')")
-    assert not rig.host.skip(1, to="nowhere")
+    scene("await wait(5); say('end')\nif not api: await mark('aside')")
+    assert not rig.host.skip(1, to="aside")
+
+
+def test_a_mark_that_no_code_has_is_an_error_and_nothing_is_skipped(rig, scene):
+    (script,) = scene("await wait(5); say('a'); await mark('gate')").scripts
+    for skip in (lambda: rig.host.skip(1, to="gaet"), lambda: script.skip("gaet")):
+        with pytest.raises(HotcueError, match=r"no script has the mark 'gaet'\. Did you mean 'gate'"):
+            skip()
+    assert rig.said == []
+    assert rig.host.skip(1, to="gate")
+
+
+@pytest.mark.parametrize(
+    "run", ["await mark(f'act{1}')", "from hotcue import mark as cue; await cue('act1')", "await api.act(1)"]
+)
+def test_a_mark_whose_name_cannot_be_read_may_be_any(rig, scene, run):
+    async def act(self, number):
+        await mark(f"act{number}")
+
+    handle = scene(f"await wait(5); {run}")
+    if "api" in run:
+        handle.api.__class__ = type("Acts", (type(handle.api),), {"act": act})
+    assert rig.host.skip(1, to="act1")
 
 
 def test_an_endless_loop_is_not_fast_forwarded_past_its_first_round(rig, scene):

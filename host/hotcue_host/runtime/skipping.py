@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from hotcue._waits import NEXT_FRAME, Action, Tween, Until
 
 from ..scripts.frames import Sites, stack_of
+from ..scripts.marks import check_mark
 from ..scripts.progress import Progress, is_cleaning_up
 from .queues import is_timed
 from .script import JOINED, READY, Joining, Script
@@ -31,6 +32,8 @@ class Skip:
     def __init__(
         self, scheduler: Scheduler, targets: list[Script], to: str | None = None, cancelling: bool = False
     ) -> None:
+        if to and targets:
+            check_mark(to, scheduler.runtime.loader, [script.handle.api for script in targets])
         self._scheduler, self._targets, self._to, self.cancelling = scheduler, targets, to, cancelling
         self._outer, self._began = scheduler.skipping, scheduler.now
         self._handles = {} if cancelling else {script.handle: None for script in targets}
