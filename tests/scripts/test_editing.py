@@ -94,6 +94,70 @@ EDITS = {
         "3.0 5.0",
     ),
     "the condition of its if now false": ("if «True|False»:\n    await wait(2)\n    say('«a|A»')", 1, "A"),
+    "its if inverted, and the arms swapped": (
+        "if «|not »api: await wait(2); say('«a|x»')\nelse: await wait(2); say('«x|a»')",
+        1,
+        "a",
+    ),
+    "the same from the else, with lines above the pauses": (
+        "if «not |»api: say('«x|a»'); await wait(2); say('«y|b»')\n"
+        "else: say('«a|x»'); await wait(2); say('«b|y»')",
+        1,
+        "a b",
+    ),
+    "the arms swapped and reworded": (
+        "if api.time «<|>» 2: await wait(2); say('«hello|die!»')\nelse: await wait(2); say('«die|hello!»')",
+        1,
+        "hello!",
+    ),
+    "its condition and both arms reworded": (
+        "if api.time < «2|3»: await wait(2); say('«a|q»')\nelse: await wait(2); say('«b|r»')",
+        1,
+        "q",
+    ),
+    "a case added above its own, which is edited": (
+        "match 3, 4:\n«|    case (0, n): await wait(2); say('zero')\n»"
+        "    case (3, n) if n > «1|2 and api.time»: await wait(2); say(f'big«|ger»{n}')\n"
+        "    case _: await wait(2); say('small')",
+        1,
+        "bigger4",
+    ),
+    "the arms swapped under the same test": (
+        "«|len('')\n»if api: await wait(2); say('«x|a»')\nelse: await wait(2); say('«a|x»')",
+        1,
+        "a",
+    ),
+    "cases reordered": (
+        "match 1:\n    case «1|2»: await wait(2); say('«a|x»')\n    case «2|1»: await wait(2); say('«x|a»')",
+        1,
+        "a",
+    ),
+    "handlers reordered": (
+        "try: {}[0]\nexcept «Key|OS»Error: await wait(2); say('«a|x»')\n"
+        "except «OS|Key»Error: await wait(2); say('«x|a»')",
+        1,
+        "a",
+    ),
+    "an elif added above its else": (
+        "if not api: say('x')\n«|elif api.time > 9: await wait(2); say('y')\n»else: await wait(2); say('a')",
+        1,
+        "a",
+    ),
+    "put into the else of a new if": (
+        "«|if not api: await wait(2); say('x')\nelse: »await wait(2); say('a')",
+        1,
+        "a",
+    ),
+    "the lines after its if made its else": (
+        "if api«| or 1»: await wait(2); say('a')\n«|else: »await wait(2); say('x'); say('y'); say('z')",
+        1,
+        "a",
+    ),
+    "its else made a guard above it": (
+        "if «api|not api»: await wait(2); say(«'a')|'x'); return»\n«else: |»await wait(2); say('«x|a»')",
+        1,
+        "a",
+    ),
     "the condition of its while": (
         "n = 0\nwhile n < «9|2»:\n    await wait(1)\n    say(n := n + 1)",
         1,

@@ -6,7 +6,8 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import pairwise
@@ -14,6 +15,7 @@ from itertools import pairwise
 from ..code.lint import OWN_WAITS
 from ..code.routine import AFTER, BEFORE, Line, Place
 from ..code.spilling import Unresumable
+from .branches import OTHER, OWN, heads, sides
 
 _MOST_COMPARISONS = 250_000
 # Scores for a pair of lines: the same text; and the least lead by which one edited line beats another.
@@ -28,6 +30,8 @@ class Match:
     place: Place
     # The new index of each old step that is still there.
     steps: dict[int, int]
+    # The same for those that no longer keep their order.
+    moved: dict[int, int] = field(default_factory=dict)
 
 
 def likeness(old: str, new: str) -> float:
@@ -59,7 +63,7 @@ def _table(old: Sequence[int], new: Sequence[int], score: Score) -> list[list[in
     return table
 
 
-def _pairs(old: Sequence[int], new: Sequence[int], score: Score) -> dict[int, int]:
+def pair_up(old: Sequence[int], new: Sequence[int], score: Score) -> dict[int, int]:
     table, found = _table(old, new, score), {}
     row, column = len(old), len(new)
     while row and column:
@@ -81,7 +85,7 @@ def align(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
     right = [index for index in range(len(new)) if index not in taken]
     if len(left) == len(right) or len(left) * len(right) > _MOST_COMPARISONS:
         return found | dict(zip(left, right, strict=False))
-    return found | _pairs(left, right, lambda a, b: int(100 * likeness(old[a], new[b])))
+    return found | pair_up(left, right, lambda a, b: int(100 * likeness(old[a], new[b])))
 
 
 def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
@@ -93,7 +97,57 @@ def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
         return Match(place, {index: index for index in range(same)})
 
     score = _scorer(old, new)
-    kept, moved = anchors(_landmarks(old), _landmarks(new))
+    found = _attempt(old, place, new, score, _landmarks(old), _landmarks(new))
+    if heads(old, here) != heads(new, found.place.step):
+        found = _best_branch(old, place, new, score, found)
+    at, ours = found.place, sides(old, here)
+    for before, after in found.moved.items():
+        if before == here:
+            raise Unresumable("the line that it waits on was moved")
+        if ours[before] != OTHER and (before < here) != (after < at.step + (at.pause == AFTER)):
+            raise Unresumable("lines were moved across it, so they would run twice or not at all")
+    if place.pause == BEFORE and at.pause == BEFORE:
+        return replace(found, place=_above_new_lines(at, new, {*found.steps.values(), *found.moved.values()}))
+    return found
+
+
+def _best_branch(old: Sequence[Line], place: Place, new: Sequence[Line], score: Score, plain: Match) -> Match:
+    """Order alone misleads where arms were added or swapped, so each arm is tried with its rivals hidden."""
+    here, ours = place.step, sides(old, place.step)
+
+    def worth(found: Match) -> int:
+        theirs, pairs = sides(new, found.place.step), found.steps | found.moved
+        left, right = set(range(len(old))) - {here, *pairs}, set(range(len(new))) - set(pairs.values())
+        pairs |= pair_up(sorted(left), sorted(right), score)
+        scores = {(a, b): score(a, b) for a, b in pairs.items() if old[a].kind != "else"}
+        crossed = (scores[a, b] for a, b in scores if theirs[b] == (OWN if ours[a] == OTHER else OTHER))
+        return sum(scores.values()) - max(crossed, default=0)
+
+    rivals, blocks = [], {line.parent: index for index, line in enumerate(new) if score(here, index)}
+    for theirs in dict.fromkeys(sides(new, index) for index in blocks.values()):
+
+        def visible(a: int, b: int, theirs: Sequence[int] = theirs) -> int:
+            return 0 if OTHER in (ours[a], theirs[b]) else score(a, b)
+
+        if OTHER in ours + theirs:
+            with suppress(Unresumable):
+                found = _attempt(old, place, new, visible, _landmarks(old, ours), _landmarks(new, theirs))
+                rivals += [found] * (found.place != plain.place)
+    if not rivals:
+        return plain
+    best = max(rivals, key=worth)
+    lead = worth(best) - worth(plain)
+    if lead <= 0:
+        return plain
+    if lead < _CLEAR_LEAD:
+        raise Unresumable("several branches could be the one that it waits in")
+    return best
+
+
+def _attempt(
+    old: Sequence[Line], place: Place, new: Sequence[Line], score: Score, *landmarks: list[str]
+) -> Match:
+    here, (kept, moved) = place.step, anchors(*landmarks)
     steps = dict(kept)
     for (old_start, new_start), (old_end, new_end) in pairwise([(-1, -1), *kept, (len(old), len(new))]):
         befores, afters = range(old_start + 1, old_end), range(new_start + 1, new_end)
@@ -105,16 +159,8 @@ def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
         if here in befores:
             steps |= _around(here, befores, afters, score)
         elif old_start < here:
-            steps |= _pairs(befores, afters, score)
-    found = _place(old, place, new, steps)
-    for before, after in moved:
-        if before == here:
-            raise Unresumable("the line that it waits on was moved")
-        if (before < here) != (after < found.step + (found.pause == AFTER)):
-            raise Unresumable("lines were moved across it, so they would run twice or not at all")
-    if place.pause == BEFORE and found.pause == BEFORE:
-        found = _above_new_lines(found, new, {*steps.values(), *(after for _, after in moved)})
-    return Match(found, steps)
+            steps |= pair_up(befores, afters, score)
+    return Match(_place(old, place, new, steps), steps, dict(moved))
 
 
 def is_distinctive(line: Line) -> bool:
@@ -122,8 +168,12 @@ def is_distinctive(line: Line) -> bool:
     return " " in line.text and line.awaited not in _PLAIN_PAUSES
 
 
-def _landmarks(lines: Sequence[Line]) -> list[str]:
-    return [line.text if is_distinctive(line) else f"{id(lines)} {at}" for at, line in enumerate(lines)]
+def _landmarks(lines: Sequence[Line], side: Sequence[int] = ()) -> list[str]:
+    hidden = {at for at, each in enumerate(side) if each == OTHER}
+    return [
+        line.text if is_distinctive(line) and at not in hidden else f"{id(lines)} {at}"
+        for at, line in enumerate(lines)
+    ]
 
 
 def _scorer(old: Sequence[Line], new: Sequence[Line]) -> Score:
@@ -133,13 +183,8 @@ def _scorer(old: Sequence[Line], new: Sequence[Line]) -> Score:
         return set(pairwise(f" {' '.join(words)} ".lower()))
 
     @cache
-    def nesting(is_new: bool, index: int) -> tuple[str, ...]:
-        line = (new if is_new else old)[index]
-        return (
-            ()
-            if line.parent < 0
-            else (*nesting(is_new, line.parent), (new if is_new else old)[line.parent].text)
-        )
+    def nesting(is_new: bool, index: int) -> list[str]:
+        return heads(new if is_new else old, index)
 
     @cache
     def score(before: int, after: int) -> int:
@@ -182,7 +227,7 @@ def _around(here: int, old: range, new: range, score: Score) -> dict[int, int]:
         rivals = [other for other in kept if kept[cut][0] - kept[other][0] < _CLEAR_LEAD]
         if len(rivals) > 1:
             raise Unresumable("several of the new lines could be the one that it waits on")
-    found = _pairs(above, new[:cut], score) | _pairs(below, new[cut + survives :], score)
+    found = pair_up(above, new[:cut], score) | pair_up(below, new[cut + survives :], score)
     return found | ({here: new[cut]} if survives else {})
 
 

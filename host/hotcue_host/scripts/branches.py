@@ -1,0 +1,40 @@
+"""Which lines of an outline exclude each other, as the arms of an `if`, a `match` or a `try` do."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..code.routine import Line
+
+OWN, SHARED, OTHER = 1, 0, -1
+_JUMPS = ("Return", "Raise", "Break", "Continue")
+
+
+def around(lines: Sequence[Line], step: int) -> list[int]:
+    """The blocks that hold `step`, innermost first."""
+    parent = lines[step].parent
+    return [] if parent < 0 else [parent, *around(lines, parent)]
+
+
+def heads(lines: Sequence[Line], step: int) -> list[str]:
+    return [lines[block].text for block in around(lines, step)]
+
+
+def sides(lines: Sequence[Line], step: int) -> tuple[int, ...]:
+    """For each line: whether it is in an arm that `step` is in, in another arm of the same, or in neither."""
+    taken = {lines[each].parent: each for each in (step, *around(lines, step))}
+    # What follows an `if` that jumps away is as good as its `else`.
+    guards = {line.parent for line in lines if line.kind in _JUMPS and lines[line.parent].kind == "If"}
+    found: list[int] = []
+    for index, line in enumerate(lines):
+        side = found[line.parent] if line.parent >= 0 else SHARED
+        if (own := taken.get(line.parent)) is not None:
+            kinds = {line.kind, lines[own].kind}
+            if (line.parent >= 0 and lines[line.parent].kind in ("If", "Match")) or kinds == {"except"}:
+                side = OTHER if index != own and any(map(str.islower, kinds)) else OWN
+            if index > own and own in guards and own in taken and lines[taken[own]].kind != "else":
+                side = OTHER
+        elif index < step and line.parent in guards and line.kind != "else":
+            side = OTHER
+        found.append(side)
+    return tuple(found)
