@@ -291,3 +291,22 @@ def test_a_deep_script_can_be_moved_and_cancelled(rig, scene):
     rig.play(2)
     handle.detach()
     assert (guard.word, rig.said, rig.faults) == ("A", ["unlocked"], [])
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("«say('b')|say('new'); sya('b')»", "new b"),
+        ("«api.say('b')|api.say('new'); api.sya('b')»", "new b"),
+        ("«say('b')|say('new'); say('b' + 1)»", "new b"),
+        ("«say('b')|say('new'); say(b)»", "new b"),
+        ("«say('b')|say('B'); sya('d')»", "B"),
+        ("«say('b')|say('b'); sya('b')»", "b"),
+        ("«await api.walk(0)|await api.walk(1); await api.wlak(0)»", "arrived arrived"),
+    ],
+)
+def test_a_rollback_tells_the_line_that_failed_from_a_new_one_above_it(rig, scene, line, said):
+    scene(f"await wait(2)\n{line}\nsay('c')", frames=1)
+    rig.swap()
+    assert rig.play(6) == [*said.split(), "c"]
+    assert ("goes on after this one" in rig.told) == (" " not in said)

@@ -15,6 +15,7 @@ from itertools import pairwise
 from ..code.lint import OWN_WAITS
 from ..code.routine import AFTER, BEFORE, Line, Place
 from ..code.spilling import Unresumable
+from ..errors import closest
 from .branches import OTHER, OWN, heads, sides
 
 _MOST_COMPARISONS = 250_000
@@ -96,7 +97,7 @@ def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
     if same > here and place.pause != AFTER:
         return Match(place, {index: index for index in range(same)})
 
-    score = _scorer(old, new)
+    score = _scorer(_respelt(old, here, new) if place.pause == BEFORE else old, new)
     found = _attempt(old, place, new, score, _landmarks(old), _landmarks(new))
     if heads(old, here) != heads(new, found.place.step):
         found = _best_branch(old, place, new, score, found)
@@ -161,6 +162,19 @@ def _attempt(
         elif old_start < here:
             steps |= pair_up(befores, afters, score)
     return Match(_place(old, place, new, steps), steps, dict(moved))
+
+
+def _respelt(old: Sequence[Line], here: int, new: Sequence[Line]) -> list[Line]:
+    """A line that has failed often has a misspelt name, which must not make it look less like itself."""
+    known = {word for line in new for word in line.text.split()}
+
+    def mended(word: str) -> str:
+        is_suspect = word not in known and word.lstrip(".").isidentifier()
+        return (is_suspect and closest(word, known, cutoff=0.66)) or word
+
+    text, awaited = " ".join(map(mended, old[here].text.split())), old[here].awaited
+    line = old[here]._replace(text=text, awaited=tuple(mended(name).lstrip(".") for name in awaited))
+    return [*old[:here], line, *old[here + 1 :]]
 
 
 def is_distinctive(line: Line) -> bool:

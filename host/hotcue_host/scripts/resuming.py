@@ -60,6 +60,7 @@ class Resumption:
         # New lines from the place on, if the line that it waits on is not what it was.
         self._substitutes = list(self._look_at_edited_wait())
         self._check_extraction()
+        self._note_passed_over()
         prelude = [*self._new_variables(), *self._new_iterators(renewed)]
         self.may_fail = bool(prelude)
         taken = tuple(name for name in self._came_from if name not in self._shared)
@@ -143,6 +144,13 @@ class Resumption:
             self.notes.append((self.site.line, "a script waits here, and that wait ends as it began"))
             known = {line.text for line in self._old}
             yield from (line for line in self._new[new.step :] if line.text not in known)
+
+    def _note_passed_over(self) -> None:
+        if self._place and self._place.pause == BEFORE and self._place.step not in self._steps:
+            side = "after" if self.site.place and self.site.place.pause == AFTER else "at"
+            self.notes.append(
+                (self.site.line, f"a script's next line is gone, so it goes on {side} this one")
+            )
 
     def _check_extraction(self) -> None:
         if self._place and (called := {name for line in self._substitutes for name in line.awaited}):
