@@ -303,6 +303,13 @@ def test_an_assignment_that_has_run_is_not_run_again_and_the_report_says_so(rig,
     assert "n keeps its value" in str(rig.host.swaps[-1])
 
 
+def test_a_finally_that_is_deleted_does_not_run_and_the_report_says_so(rig, scene):
+    scene("«try: |»await wait(2)\n«finally: say('z')|»\nsay('a')", frames=1)
+    rig.swap()
+    assert rig.play(3) == ["a"]
+    assert "the finally around it is gone" in rig.told
+
+
 def test_a_long_scene_of_identical_beats(rig, scene):
     scene("say('«a|A»')\n" + "await wait(1)\nsay('beat')\n" * 400, frames=100)
     rig.swap()

@@ -1,5 +1,7 @@
 """Faults in scripts: what the author is told, and what becomes of the scene."""
 
+from textwrap import indent
+
 import pytest
 
 PART = "async def part(self): await wait(1)\n"
@@ -310,3 +312,40 @@ def test_a_rollback_tells_the_line_that_failed_from_a_new_one_above_it(rig, scen
     rig.swap()
     assert rig.play(6) == [*said.split(), "c"]
     assert ("goes on after this one" in rig.told) == (" " not in said)
+
+
+@pytest.mark.parametrize(
+    ("added", "said"),
+    [
+        ("try: say('lock'); typo\nfinally: say('unlock')\nsay('b')", "lock unlock b"),
+        ("try: say('lock'); sya('b')\nfinally: await wait(1); say('unlock')", "lock unlock b"),
+        ("try: typo\nfinally: self.added()\nsay('b')", "added b"),
+        ("with self.bars(): sya('b')", "no-bars b"),
+        ("try:\n    with self.bars(), self.bars(): sya('b')\nfinally: say('z')", "no-bars no-bars z b"),
+    ],
+)
+def test_clean_up_that_a_bad_edit_added_runs_before_the_rollback(rig, scene, added, said):
+    scene(
+        "try:\n" + indent(f"await wait(2)\n«say('b')|{added}»", "    ") + "\nfinally: say('end')",
+        BARS.replace("no bars", "no-bars") + "«|def added(self): self.api.say('added')»",
+        frames=1,
+    )
+    rig.swap()
+    assert rig.play(6) == [*said.split(), "end"]
+    assert len(rig.faults) == 1
+
+
+def test_clean_up_added_around_a_call_that_fails(rig, scene):
+    run = "await wait(2)\n«|try: »await self.part(api, say, 1)«|\nfinally: say('unlock')»\nsay('b')"
+    scene(run, f"{BARS}    «say|sya»(n)\n", frames=1)
+    rig.swap()
+    assert (rig.play(6), len(rig.faults)) == (["unlock", 1, "b"], 1)
+
+
+def test_a_rollback_for_a_fault_elsewhere_keeps_a_finally_that_is_due(rig, scene):
+    run = "«|try: »await wait(4)«|\nfinally: say('unlock')»\nsay('b')"
+    scene(run, "def OnEvent(self, event): «pass|typo»", frames=1)
+    rig.swap()
+    rig.host.emit("anything")
+    assert rig.play(6) == ["unlock", "b"]
+    assert "whose finally the edit added" in rig.faults[1]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import FrameType
 from typing import TYPE_CHECKING
 
@@ -12,16 +12,19 @@ from ..scripts.frames import Sites, stack_of
 from .script import HELD, READY, Script
 
 if TYPE_CHECKING:
+    from ..code.source import Source
     from .handle import Handle
     from .runtime import Runtime
     from .scheduler import Scheduler
 
-_VERDICT = "_hotcue_held"
+_VERDICT, _LEFT = "_hotcue_held", "_hotcue_left"
 
 
 class Mending:
     def __init__(self, runtime: Runtime, watching: bool) -> None:
         self._runtime, self._watching = runtime, watching
+        # The code that a fault would take its behavior back to. The swap layer fills this in.
+        self.fallback: Callable[[Handle, BaseException], Iterable[Source]] = lambda handle, error: ()
         runtime.support.holds = self._will_hold
 
     def _may_hold(self, script: Script, error: BaseException) -> bool:
@@ -35,13 +38,17 @@ class Mending:
         """Asked by each `finally` and `with` on the way out. The first answer stands for the rest."""
         if not frame.f_code.co_flags & inspect.CO_COROUTINE:
             return False
+        script, sites = _script_running(frame, self._runtime.scheduler), Sites(self._runtime.loader)
         if _VERDICT not in vars(error):
-            script = _script_running(frame, self._runtime.scheduler)
-            sites = Sites(self._runtime.loader)
             wanted = script is not None and self._may_hold(script, error)
             vars(error)[_VERDICT] = wanted and holding.would_escape(
                 sites, error, frame, _parents_frames(script)
             )
+        before = self.fallback(script.handle, error) if script and vars(error)[_VERDICT] else ()
+        if before and (block := holding.added_block(sites, error, frame, before)):
+            # This is its last chance, since the rollback will take it away.
+            vars(error).setdefault(_LEFT, []).append((frame, block))
+            return False
         return bool(vars(error)[_VERDICT])
 
     def hold(self, script: Script, error: BaseException) -> bool:
@@ -54,7 +61,7 @@ class Mending:
         if not verdict:
             return False
         try:
-            script.coro = holding.hold(sites, error)
+            script.coro = holding.hold(sites, error, vars(error).pop(_LEFT, ()))
         except Exception:  # Whatever the reason, the script's own error is the one to report.
             return False
         script.request = HELD

@@ -13,10 +13,12 @@ from types import CoroutineType, FrameType, TracebackType
 from typing import Any
 
 from ..code.routine import Step
+from ..code.source import Source
 from ..code.spilling import Unresumable
 from ..code.syntax import is_call_free
-from .frames import Site, Sites
-from .resuming import Resumption
+from .frames import Site, Sites, position
+from .matching import lost_cleanups, match
+from .resuming import LEFT, Resumption
 from .support import Handover, pending
 
 
@@ -79,6 +81,26 @@ def would_escape(sites: Sites, error: BaseException, frame: FrameType, waiting: 
     )
 
 
+def added_block(
+    sites: Sites, error: BaseException, frame: FrameType, before: Iterable[Source]
+) -> Step | None:
+    """The `try` or `with` that `error` is now leaving, if the code `before` would never clean up after it."""
+    own = frame.f_code
+    routines = (
+        source.routine_of(source.node_of(code))
+        for source in before
+        for code in source.codes.values()
+        if (code.co_filename, code.co_qualname) == (own.co_filename, own.co_qualname)
+    )
+    with suppress(Unresumable):
+        site = _sites(sites, _entries(error.__traceback__))[0][0]
+        if site.place and (earlier := next(routines, None)):
+            now, step = site.routine.outline, site.routine.statement_at(position(own, frame.f_lasti))
+            lost = lost_cleanups(now, site.place, earlier.outline, match(now, site.place, earlier.outline))
+            return step if step and step.index in lost else None
+    return None
+
+
 def caught_in(sites: Sites, frames: Iterable[FrameType], error: BaseException) -> bool:
     try:
         return any((site := sites.waiting(frame)) and _catches(site, frame, error) for frame in frames)
@@ -136,13 +158,16 @@ def _may_swallow(manager: Any, error: BaseException) -> bool:
     return any("CONST" not in result.opname or result.argrepr not in ("None", "False") for result in results)
 
 
-def hold(sites: Sites, error: BaseException) -> CoroutineType[Any, Any, Any]:
-    """The script that `error` ended, made again from its traceback. Raises `Unresumable`."""
+def hold(
+    sites: Sites, error: BaseException, left: Iterable[tuple[FrameType, Step]]
+) -> CoroutineType[Any, Any, Any]:
+    """The script that `error` ended, made again from its traceback. The blocks `left` have cleaned up."""
     entries = list(_entries(error.__traceback__))
     first = next((index for index, (frame, _) in enumerate(entries) if _is_script(frame)), len(entries))
     awaited: Any = pending()
     for site, frame in reversed(_sites(sites, entries[first:])):
         read = sites.read(site, frame, frame)
+        read.values |= {step.local(LEFT): True for where, step in left if where is frame}
         plan = Resumption(None, site.place, site, read.values, read.cells)
         awaited = plan.begin(read.namespace, read.values, read.cells, awaited, lambda code: None)
     awaited.send(None)

@@ -16,7 +16,7 @@ from ..code.lint import OWN_WAITS
 from ..code.routine import AFTER, BEFORE, Line, Place
 from ..code.spilling import Unresumable
 from ..errors import closest
-from .branches import OTHER, OWN, heads, sides
+from .branches import OTHER, OWN, around, heads, sides
 
 _MOST_COMPARISONS = 250_000
 # Scores for a pair of lines: the same text; and the least lead by which one edited line beats another.
@@ -162,6 +162,22 @@ def _attempt(
         elif old_start < here:
             steps |= pair_up(befores, afters, score)
     return Match(_place(old, place, new, steps), steps, dict(moved))
+
+
+def lost_cleanups(old: Sequence[Line], place: Place, new: Sequence[Line], found: Match) -> list[int]:
+    """The `with` and `try` blocks around `place` whose clean-up the new code will not come to."""
+    blocks, kept = around(old, place.step), around(new, found.place.step)
+    ahead = {line.text for line in new[found.place.step :]}
+    lost = []
+    for block in blocks:
+        final, heir = Line("finally", "finally", block), found.steps.get(block, -1)
+        if old[block].kind.endswith("With") and heir not in kept:
+            lost.append(block)
+        elif final in old and (clause := old.index(final)) not in blocks:
+            lines = {line.text for line in old if line.parent == clause}
+            if not (heir in kept and final._replace(parent=heir) in new) and not lines <= ahead:
+                lost.append(block)
+    return lost
 
 
 def _respelt(old: Sequence[Line], here: int, new: Sequence[Line]) -> list[Line]:

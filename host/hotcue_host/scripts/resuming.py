@@ -24,9 +24,12 @@ from ..code.syntax import (
     pauses,
 )
 from .frames import Site
-from .matching import is_distinctive, match
+from .matching import is_distinctive, lost_cleanups, match
 from .support import Awaiting
 from .variants import compile_variant, shared_names
+
+# The role of a hidden local that marks a block whose clean-up has run already.
+LEFT = "left"
 
 
 class Resumption:
@@ -57,6 +60,15 @@ class Resumption:
         # The old name of each variable that the new code has.
         self._came_from = dict(self._carry([*names, *cells]))
         self._check_blocks(names)
+        # Whether the new code lacks a `finally` that is still due.
+        self.drops_finally = any(
+            self._old[block].kind == "Try" and f"@{block}:{LEFT}" not in names
+            for block in (lost_cleanups(self._old, place, self._new, found) if place and found else ())
+        )
+        if self.drops_finally:
+            self.notes.append(
+                (self.site.line, "a script waits here, and the finally around it is gone and will not run")
+            )
         # New lines from the place on, if the line that it waits on is not what it was.
         self._substitutes = list(self._look_at_edited_wait())
         self._check_extraction()
@@ -184,7 +196,11 @@ class Resumption:
             elif step.kind in ("With", "AsyncWith"):
                 needed |= {step.local(f"with{number}") for number in range(len(step.node.items))}
         at_a_head = f"@{self._place.step}:" if self._place else "@"
-        entered = [name for name in names if name.partition(":")[2].startswith("with")]
+        entered = [
+            name
+            for name in names
+            if name.partition(":")[2].startswith("with") and f"{name.split(':')[0]}:{LEFT}" not in names
+        ]
         if sum(not name.startswith(at_a_head) for name in entered) > sum(":with" in name for name in needed):
             raise Unresumable("a with that it is inside was removed, and would never be left")
         if self.site.place and self.site.place.pause >= 0:

@@ -41,7 +41,7 @@ class Probation:
         self._runtime, self._roll_back = runtime, roll_back
         self._trials: list[Trial] = []
         runtime.on_probation = lambda handle, error: self._trial_for(handle, error) is not None
-        runtime.roll_back = self._convict
+        runtime.roll_back, runtime.mending.fallback = self._convict, self._fallback
 
     def begin(self, swap: Transaction, blamed: list[object]) -> None:
         self._trials = [
@@ -79,6 +79,10 @@ class Probation:
             if ((is_new and involved) or trial.changed & ran) and handle not in trial.excused:
                 return trial
         return None
+
+    def _fallback(self, handle: Handle, error: BaseException) -> list[Source]:
+        trial = self._trial_for(handle, error)
+        return list(trial.sources.values()) if trial else []
 
     def _convict(self, handle: Handle | None, error: BaseException) -> bool:
         """True the first time, so that a crowd which fails in one frame is one fault."""

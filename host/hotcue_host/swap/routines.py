@@ -193,6 +193,8 @@ class Routines:
                 start, namespace = self._new_start(site) if anew else (site, frame.namespace)
                 renewed = self._renewed if anew else ()
                 plan = Resumption(site.routine.outline, site.place, start, frame.values, frame.cells, renewed)
+                if plan.drops_finally and self._report.rolled_back:  # Nobody chose to do without it.
+                    raise Unresumable("it is inside a try whose finally the edit added")
                 self._plans[key] = plan, namespace
                 for line, note in plan.notes:
                     self._report.note(start.source.filename, line, note)
