@@ -188,6 +188,32 @@ EDITS = {
     ),
     "in a condition": ("if await api.walk(2) == '«here|there»':\n    say('yes')", 1, "arrived yes"),
     "a new local": ("«|name = 'Ann'\ntitle = f'Dr.{name}'\n»await wait(2)\nsay(«0|title»)", 1, "Dr.Ann"),
+    "a new local that several lines build": (
+        "«|party = ['hero']\nparty.append('dog')\nparty += ['cat']\n»await wait(2)\nsay(«0|'+'.join(party)»)",
+        1,
+        "hero+dog+cat",
+    ),
+    "a new local built by key, and in a loop": (
+        "«|bag = {'a': [], 'x': 0}\nfor n in range(2):\n    if n: bag['a'].append(n)\n"
+        "bag['b'] = 2\ndel bag['x']\n»await wait(2)\nsay(«0|bag»)",
+        1,
+        "{'a': [1], 'b': 2}",
+    ),
+    "a new local that only another arm adds to": (
+        "«|party = ['hero']\n»if not api: «pass|party.append('x')»\nelse: await wait(2); say(«0|party»)",
+        1,
+        "['hero']",
+    ),
+    "a new local that lines above only read": (
+        "«|party = ['a', 'b']\n»say(«'a'|party[0]»)\n«|n = len(party)\n»await wait(2)\nsay(«0|party[1]»)",
+        1,
+        "a b",
+    ),
+    "a new name for a list that has been added to": (
+        "self.bag = []\n«self.bag|bag = self.bag; bag».append(1)\nawait wait(2)\nsay(«self.|»bag)",
+        1,
+        "[1]",
+    ),
     "a new local from old ones": ("n = len('abc')\n«|m = n * 2\n»await wait(2)\nsay(«0|m»)", 1, "6"),
     "a new local that is a function": (
         "«|def twice(n): return 2 * n\n»await wait(2)\nsay(«0|twice(4)»)",
@@ -465,6 +491,14 @@ def test_leaving_a_loop_closes_its_generator_at_once(rig, scene):
 # The lines of Run, and the reason that the author is given.
 STRANDED = {
     "a new local from a call": ("«|n = say('x')|n = 5»\nawait wait(2)\nsay(«'old'|n»)", "later lines need n"),
+    "a new local that a call fills": (
+        "«|n = []; self.fill(n)|n = 5»\nawait wait(2)\nsay(«'old'|n»)",
+        "later lines need n",
+    ),
+    "a new local filled from a call": (
+        "«|n = []; n.append(say(1))|n = 5»\nawait wait(2)\nsay(«'old'|n»)",
+        "later lines need n",
+    ),
     "a new local that fails": ("«|n = 1 / 0|n = 5»\nawait wait(2)\nsay(«'old'|n»)", "ZeroDivisionError"),
     "a with that it never entered": (
         "«if api:|with suppress():|if api:»\n    await wait(2)\nsay(«'old'|5»)",

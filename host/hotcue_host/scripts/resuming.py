@@ -14,7 +14,6 @@ from ..code.spilling import Unresumable
 from ..code.syntax import (
     At,
     Function,
-    assignments,
     changed,
     is_call_free,
     last_name,
@@ -23,6 +22,8 @@ from ..code.syntax import (
     operands,
     pauses,
 )
+from .branches import OTHER, sides
+from .building import containers, is_plain, may_change
 from .frames import Site
 from .matching import is_distinctive, lost_cleanups, match
 from .support import Awaiting
@@ -231,16 +232,22 @@ class Resumption:
             else []
         )
         wanted = set(self._read_first(missing))
+        if not wanted:
+            return
         found: list[ast.stmt] = []
+        side = sides(self._new, self._path[-1].index) if passed else ()
+        passed = [step for step in passed if side[step.index] != OTHER]
+        own = missing & containers(step.node for step in passed)
         for step in reversed(passed):
             names = wanted & set(self._new[step.index].bound)
+            names |= {name for part in _own_parts(step) if own for name in wanted & own & may_change(part)}
             if not names:
                 continue
             # The statement itself, or the block off the script's path that holds it.
             line = next((outer for outer in step.path() if outer not in self._path[:-1]), None)
-            if line is None or not self._is_plain(line.node):
+            if line is None or not is_plain(line.node, own):
                 raise Unresumable(
-                    f"later lines need {min(names)}, and the line above that sets it cannot safely be run"
+                    f"later lines need {min(names)}, and a line above that makes it cannot safely be run"
                 )
             if line.node not in found:
                 found.insert(0, line.node)
@@ -256,18 +263,6 @@ class Resumption:
                 raise Unresumable("a new line above it sets both new variables and ones that it already has")
             yield At(node)(ast.Assign, [node.target], node.value) if isinstance(node, ast.AnnAssign) else node
 
-    def _is_plain(self, node: Any) -> bool:
-        """A call-free assignment to variables, a plain `def`, or an `if` made only of those."""
-        if isinstance(node, Function):
-            return not node.decorator_list and is_call_free(node.args)
-        if isinstance(node, ast.If):
-            return is_call_free(node.test) and all(map(self._is_plain, [*node.body, *node.orelse]))
-        targets = (
-            [node.target] if isinstance(node, ast.AugAssign) else [target for target, _ in assignments(node)]
-        )
-        names = (name for target in targets for name in getattr(target, "elts", [target]))
-        return bool(targets) and all(isinstance(name, ast.Name) for name in names) and is_call_free(node)
-
     def _read_first(self, names: set[str]) -> Iterator[str]:
         """Those of `names` that the rest of the routine may read before it has set them."""
         steps, place = self._start.routine.steps, self.site.place
@@ -277,7 +272,7 @@ class Resumption:
         for step in [*steps[first:], *(steps[loop.index : first] if loop else ())]:
             if place and place.pause == AFTER and self._path[-1] in step.path() and step.index >= first:
                 continue
-            yield from unset & _reads(step)
+            yield from unset & {name for part in _own_parts(step) for name in names_read(part)}
             if step.parent is None or step.parent in self._path:
                 unset -= set(self._new[step.index].bound)
 
@@ -322,11 +317,9 @@ def _as_value(target: Any) -> Any:
     return changed(target, ctx=ast.Load(), **parts)
 
 
-def _reads(step: Step) -> set[str]:
+def _own_parts(step: Step) -> list[Any]:
+    """Its syntax, without the steps that it holds."""
     node = step.node
-    if step.body or step.kind == "Match":
-        heads = (
-            [getattr(node, "guard", None), getattr(node, "type", None)] if step.is_clause else operands(node)
-        )
-        return {name for head in heads if head for name in names_read(head)}
-    return names_read(node)
+    if step.is_clause:
+        return list(filter(None, [getattr(node, "guard", None), getattr(node, "type", None)]))
+    return operands(node) if step.body or step.kind == "Match" else [node]

@@ -1,0 +1,74 @@
+"""Which lines above a script's place go into making a new variable, and which of those may be run."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from typing import Any
+
+from ..code.syntax import Function, assignments, is_call_free
+
+_FRESH = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp
+_CHANGING = frozenset(
+    "append extend insert add update setdefault remove discard pop popitem clear sort reverse".split()  # noqa: SIM905
+)
+
+
+def containers(lines: Iterable[ast.AST]) -> set[str]:
+    """The variables that are given a list, dict or set of their own, rather than one that play has."""
+    return {
+        target.id
+        for line in lines
+        for target, value in assignments(line)
+        if isinstance(target, ast.Name)
+        and isinstance(value, _FRESH | ast.BinOp | ast.IfExp)
+        and any(isinstance(node, _FRESH) for node in ast.walk(value))
+    }
+
+
+def may_change(line: ast.AST) -> set[str]:
+    """The variables whose containers `line` changes, or hands to something that could."""
+    found: list[ast.expr] = [value for _, value in assignments(line) if isinstance(value, ast.Name)]
+    for node in ast.walk(line):
+        if isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            found.append(node)
+        elif isinstance(node, ast.Call) and not is_call_free(node, allow_pure=True):
+            given = (*node.args, *(keyword.value for keyword in node.keywords))
+            found += [each for each in given if isinstance(each, ast.Name)]
+            found += [node.func] * (getattr(node.func, "attr", "") in _CHANGING)
+    return set(map(_root, found))
+
+
+def is_plain(node: Any, own: set[str]) -> bool:
+    """Whether it does no more than set variables and fill the containers `own`, with no other call."""
+    if isinstance(node, Function):
+        return not node.decorator_list and is_call_free(node.args) and not may_change(node) & own
+    if isinstance(node, ast.If | ast.For):
+        head = (
+            is_call_free(node.test) if isinstance(node, ast.If) else is_call_free(node.iter, allow_pure=True)
+        )
+        return head and all(is_plain(line, own) for line in (*node.body, *node.orelse))
+    if isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
+        fills = (
+            isinstance(call.func, ast.Attribute) and call.func.attr in _CHANGING and _root(call.func) in own
+        )
+        return fills and all(map(is_call_free, ast.iter_child_nodes(call)))
+    if isinstance(node, ast.Delete):
+        return all(_root(target) in own for target in node.targets) and is_call_free(node)
+    targets = (
+        [node.target] if isinstance(node, ast.AugAssign) else [target for target, _ in assignments(node)]
+    )
+    names = (name for target in targets for name in getattr(target, "elts", [target]))
+    return (
+        bool(targets)
+        and all(isinstance(name, ast.Name) or _root(name) in own for name in names)
+        and is_call_free(node)
+    )
+
+
+def _root(node: Any) -> str:
+    """`a` of `a[b].append`. What has other attributes on the way is no builtin container."""
+    node = node.value if isinstance(node, ast.Attribute) and node.attr in _CHANGING else node
+    while isinstance(node, ast.Subscript):
+        node = node.value
+    return getattr(node, "id", "")
