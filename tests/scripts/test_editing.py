@@ -336,6 +336,35 @@ def test_a_finally_that_is_deleted_does_not_run_and_the_report_says_so(rig, scen
     assert "the finally around it is gone" in rig.told
 
 
+@pytest.mark.parametrize(
+    "middle",
+    [
+        "«say('gold'); await wait(3)||say('gold'); await wait(3)»",
+        "say('gold'); «await wait(3)|pass|await wait(3)»",
+        "«say('gold')||say('gold')»\n«await wait(3)|||await wait(3)»",
+        "«if api: say('gold'); await wait(3)||len('')|if api: say('gold'); await wait(3)»",
+        "«await self.give()||await self.give()»",
+    ],
+)
+def test_lines_that_are_cut_and_put_back_do_not_run_again(rig, scene, timeline, middle):
+    give = "async def give(self): self.api.say('gold'); await wait(3)\n# «1|2|3|4»"
+    scene(f"say('a'); await wait(3)\n{middle}\nsay('c')", give, frames=4)
+    for _ in range(3):
+        rig.swap()
+    assert rig.said == ["a", "gold"]
+    assert timeline(9) == {7: ["c"]}
+
+
+def test_a_cut_is_forgotten_once_the_script_has_gone_on(rig, scene):
+    scene(
+        "for n in 1, 2:\n    «say(n)|pass|say(n)»\n    await wait(2)\n    say(0)\n    await wait(2)", frames=1
+    )
+    rig.swap()
+    rig.play(2)
+    rig.swap()
+    assert rig.play(9) == [2, 0]
+
+
 def test_a_long_scene_of_identical_beats(rig, scene):
     scene("say('«a|A»')\n" + "await wait(1)\nsay('beat')\n" * 400, frames=100)
     rig.swap()
@@ -608,7 +637,7 @@ def test_what_cannot_be_read_finishes_in_old_code_and_the_author_is_told(rig, sc
     assert rig.play(4) == ["old"]
 
 
-@pytest.mark.parametrize("step", ["resuming.match", "resuming.Resumption.begin", "frames.Sites.read"])
+@pytest.mark.parametrize("step", ["resuming.recall", "resuming.Resumption.begin", "frames.Sites.read"])
 def test_an_unforeseen_error_in_moving_a_script_costs_only_that_move(rig, scene, monkeypatch, step):
     guard = scene("try: await wait(2)\nfinally: say('«z|Z»')", "def word(self): return '«a|A»'", frames=1)
     monkeypatch.setattr(f"hotcue_host.scripts.{step}", lambda *arguments: 1 / 0)

@@ -55,6 +55,13 @@ class Line(NamedTuple):
     bound: tuple[str, ...] = ()
 
 
+class Past(NamedTuple):
+    """Where a routine began its present wait, in a version that had lines which have since been cut."""
+
+    outline: tuple[Line, ...]
+    place: Place
+
+
 class Routine:
     def __init__(self, node: Function) -> None:
         self.node = node

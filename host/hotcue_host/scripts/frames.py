@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from types import CellType, CodeType, CoroutineType, FrameType, GeneratorType
 from typing import Any
@@ -12,9 +12,9 @@ from typing import Any
 from hotcue._waits import Request, next_frame
 
 from ..code.loader import Loader
-from ..code.routine import BEFORE, Place, Routine, Step, covers
+from ..code.routine import BEFORE, Past, Place, Routine, Step, covers
 from ..code.source import Source
-from ..code.spilling import Unresumable
+from ..code.spilling import RECEIVED, Unresumable
 from .support import Handover, pending
 
 _PLAIN_WAITS = (Request.__await__.__code__, pending.__code__)
@@ -30,6 +30,7 @@ class Site:
     code: CodeType
     routine: Routine
     place: Place | None
+    past: Past | None = None
 
     @property
     def line(self) -> int:
@@ -107,7 +108,7 @@ class Sites:
         key = id(frame.f_code), frame.f_lasti
         if key not in self._sites:
             try:
-                self._sites[key] = self.at(frame.f_code, frame.f_lasti, begun)
+                self._sites[key] = _with_past(self.at(frame.f_code, frame.f_lasti, begun), frame)
             except Unresumable as reason:
                 self._sites[key] = reason.with_traceback(None)
         site = self._sites[key]
@@ -161,6 +162,14 @@ class Sites:
         for name in dropped.intersection(values):
             del values[name]
         return Frame(site, frame.f_globals, values, cells)
+
+
+def _with_past(site: Site | None, frame: FrameType) -> Site | None:
+    """A variant's past is its last constant, and counts until its first wait has ended."""
+    past = frame.f_code.co_consts[-1] if frame.f_code.co_consts else None
+    if site and type(past) is Past and RECEIVED not in frame.f_locals:
+        return replace(site, past=past) if site.place == site.source.variants[id(frame.f_code)][2] else site
+    return site
 
 
 def _checked(start: Site, place: Place | None) -> Site:

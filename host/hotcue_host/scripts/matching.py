@@ -13,7 +13,7 @@ from functools import cache
 from itertools import pairwise
 
 from ..code.lint import OWN_WAITS
-from ..code.routine import AFTER, BEFORE, Line, Place
+from ..code.routine import AFTER, BEFORE, Line, Past, Place
 from ..code.spilling import Unresumable
 from ..errors import closest
 from .branches import OTHER, OWN, around, heads, sides
@@ -33,6 +33,7 @@ class Match:
     steps: dict[int, int]
     # The same for those that no longer keep their order.
     moved: dict[int, int] = field(default_factory=dict)
+    past: Past | None = None
 
 
 def likeness(old: str, new: str) -> float:
@@ -110,6 +111,18 @@ def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
     if place.pause == BEFORE and at.pause == BEFORE:
         return replace(found, place=_above_new_lines(at, new, {*found.steps.values(), *found.moved.values()}))
     return found
+
+
+def recall(old: Sequence[Line], place: Place, new: Sequence[Line], past: Past | None) -> Match:
+    """As `match`, but lines that had run when they were cut still have when they are put back."""
+    found = match(old, place, new)
+    if past is None:
+        is_whole = all(index in found.steps or index in found.moved for index in range(place.step + 1))
+        return found if is_whole else replace(found, past=Past(tuple(old), place))
+    had, has, will_have = (Counter(line.text for line in lines) for lines in (past.outline, old, new))
+    if (had - has) - (had - will_have):
+        found = replace(found, place=match(*past, new).place)
+    return replace(found, past=past if had - will_have else None)
 
 
 def _best_branch(old: Sequence[Line], place: Place, new: Sequence[Line], score: Score, plain: Match) -> Match:

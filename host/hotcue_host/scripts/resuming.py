@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile
 from types import CellType, CodeType, FunctionType, GeneratorType
 from typing import Any
 
-from ..code.routine import AFTER, BEFORE, Line, Place, Step
+from ..code.routine import AFTER, BEFORE, Line, Past, Place, Step
 from ..code.spilling import Unresumable
 from ..code.syntax import (
     At,
@@ -25,7 +25,7 @@ from ..code.syntax import (
 from .branches import OTHER, sides
 from .building import containers, is_plain, may_change
 from .frames import Site
-from .matching import is_distinctive, lost_cleanups, match
+from .matching import is_distinctive, lost_cleanups, recall
 from .support import Awaiting
 from .variants import compile_variant, shared_names
 
@@ -47,14 +47,16 @@ class Resumption:
         names: Collection[str],
         cells: Collection[str],
         renewed: Collection[str] = (),
+        past: Past | None = None,
     ) -> None:
         self.notes: list[tuple[int, str]] = []
         # The old names of the iterators that it replaces, which should come to it with their old items.
         self.outdated: set[str] = set()
         self._start, self._new, self._old = start, start.routine.outline, old or start.routine.outline
-        found = match(self._old, place, self._new) if place else None
+        found = recall(self._old, place, self._new, past) if place else None
         self._steps, self._place = (found.steps, place) if found else ({}, None)
-        self.site = Site(start.source, start.code, start.routine, found.place if found else None)
+        at, past = (found.place, found.past) if found else (None, None)
+        self.site = Site(start.source, start.code, start.routine, at, past)
         self._path = self.site.path
         self._shared = shared_names(start.code)
         self._variables = {*start.code.co_varnames, *self._shared}

@@ -22,7 +22,7 @@ PENDING = "@pending"
 
 def compile_variant(site: Site, names: tuple[str, ...], prelude: Block) -> CodeType:
     """Its parameters are the pending wait and then the locals `names`. Shared variables are its closure."""
-    key = (id(site.code), site.place, names, spell(prelude))
+    key = (id(site.code), site.place, site.past, names, spell(prelude))
     if key not in site.source.compiled:
         site.source.compiled[key] = _compile(site, names, prelude)
     return site.source.compiled[key]
@@ -60,6 +60,8 @@ def _compile(site: Site, names: tuple[str, ...], prelude: Block) -> CodeType:
     except SyntaxError as error:  # Such as too many nested blocks.
         raise Unresumable(error.msg) from None
     code = next(code for code in nested_codes(module) if code.co_varnames[:1] == (PENDING,))
+    if site.past:
+        code = code.replace(co_consts=(*code.co_consts, site.past))
     return site.source.variant(code, original, site.place)
 
 

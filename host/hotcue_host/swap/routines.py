@@ -192,7 +192,9 @@ class Routines:
             try:
                 start, namespace = self._new_start(site) if anew else (site, frame.namespace)
                 renewed = self._renewed if anew else ()
-                plan = Resumption(site.routine.outline, site.place, start, frame.values, frame.cells, renewed)
+                plan = Resumption(
+                    site.routine.outline, site.place, start, frame.values, frame.cells, renewed, site.past
+                )
                 if plan.drops_finally and self._report.rolled_back:  # Nobody chose to do without it.
                     raise Unresumable("it is inside a try whose finally the edit added")
                 self._plans[key] = plan, namespace
