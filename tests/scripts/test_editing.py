@@ -645,3 +645,112 @@ def test_an_unforeseen_error_in_moving_a_script_costs_only_that_move(rig, scene,
     (fault,) = rig.faults
     assert "Guard.Run cannot move into the new code: moving it failed with ZeroDivisionError" in fault
     assert (guard.instance.word(), rig.play(3)) == ("A", ["z"])
+
+
+# A loop's items, what stands above the class, and all that it says. The edit comes at the third item.
+ITEMS = [
+    ("TEXT.split()", "TEXT = '«|z »a b c «d|D»'", "a b c D"),
+    ("TEXT.strip().upper().split()", "TEXT = 'a b c «d|e» '", "A B C E"),
+    ("islice(cycle(L), 6)", "L = ['«a|A»', 'b', 'c', 'd']", "a b c d A b"),
+    ("cycle(L)", "L = [«|'z', »'a', '«b|B»']", "a b a B z a B z"),
+    ("chain(L, L)", "L = ['a', '«b|B»']", "a b a B"),
+    ("[«|'z', »'a', 'b', 'a', 'c']", "", "a b a c"),
+    ("[«|'z', »'a', 'a', 'a', 'a']", "", "a a a a"),
+    ("[«|'z', »'a', 'b', «|'y', »'«cat|cats»', 'd']", "", "a b cat d"),
+    ("['a', 'b', «'c', 'dog'|'dogs'»]", "", "a b c dogs"),
+    ("«'abcde'|'dcaeb'»", "", "a b c d e"),
+    ("reversed('«d|D»cba«|z»')", "", "a b c D"),
+    ("{«|'z': 0, »'a': 0, 'b': 0, '«c|C»': 0, 'd': 0}", "", "a b c d"),
+    ("L", "L = [«|Line('z'), »Line('a'), Line('b'), Line('c'), Line('d')]", "a b c d"),
+    ("L", "L = [«|Line('z'), »Line('a'), Line('b'), Line('«c|C»'), Line('d')]", "a b c d"),
+    ("self.lines", "", "a b c D"),
+    ("self.held", "L = [«|'z', »'a', 'b', 'c', '«d|D»']", "a b c D"),
+    ("self.under_way", "L = ['a', 'b', 'c', '«d|D»']", "a b c D"),
+]
+LOOPING = """
+    from itertools import chain, cycle, islice
+    L = ()
+    class Line:
+        def __init__(self, text): self.text = text
+        def __str__(self): return self.text
+    async def talk(say, lines):
+        for line in lines: say(line); await wait(1)
+    async def read(say, text):
+        for line in text.split(): say(line); await wait(1)
+    """
+
+
+@pytest.mark.parametrize(("items", "top", "said"), ITEMS)
+def test_a_loop_goes_on_in_edited_items(rig, scene, items, top, said):
+    scene(
+        f"self.held, self.under_way = L, iter(L)\nfor line in {items}: say(line); await wait(1)",
+        "def __init__(self): self.lines = [«|'z', »'a', 'b', 'c', '«d|D»']",
+        LOOPING + top,
+        frames=3,
+    )
+    rig.swap()
+    rig.play(5)
+    assert (words(rig), rig.faults) == (said, [])
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "await talk(say, L)",
+        "await talk(say, LIST)",
+        "api.start(talk(say, L))",
+        "await read(say, TEXT)",
+        "lines = L\nfor _, line in enumerate(lines): say(line); await wait(1)",
+        "for act in [«|'', »L[:0], L]:\n    for line in act: say(line); await wait(1)",
+    ],
+)
+def test_edited_items_reach_a_loop_under_another_name_edit_after_edit(rig, scene, run):
+    items = "«|'z', |'y', 'z', »'a', 'b', '«c|C|see»'"
+    top = f"L = ({items})\n    LIST = [{items}, ''][:-1]\n    TEXT = '«|z |y z »a b «c|C|see»'"
+    scene(run, top=LOOPING + top, frames=2)
+    rig.swap()
+    rig.swap()
+    rig.play(5)
+    assert words(rig) == "a b see"
+
+
+@pytest.mark.parametrize("items", ["[0, «1, ||1, »2]", "range(«3|0|3»)"])
+def test_items_that_are_cut_and_put_back_do_not_come_again(rig, scene, items):
+    scene(f"for n in {items}: say(n); await wait(1)", frames=2)
+    rig.swap()
+    rig.host.restore(rig.host.snapshot())
+    rig.edit()
+    assert rig.play(3) == [2]
+
+
+def test_a_loop_that_draws_on_a_live_generator_loses_no_items(rig, scene):
+    scene(
+        "self.rest = self.all()\nfor line, _ in zip(self.rest, range(N)): say(line); await wait(1)",
+        "def all(self): yield from 'abc'; yield '«d|D»'",
+        LOOPING + "N = «4|5»",
+        frames=2,
+    )
+    rig.edit()
+    assert rig.play(4) == ["c", "D"]
+    assert "under way" in rig.told
+
+
+def test_a_tuple_that_only_equals_an_edited_constant_is_left_alone(rig, scene):
+    scene("await talk(say, ('a', 'b'))", top=LOOPING + "L = ('a', '«b|B»')", frames=1)
+    rig.swap()
+    assert rig.play(3) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("run", "note"),
+    [
+        ("for line in str(TEXT).title(): say(line); await wait(1)", "goes on with the items that it had"),
+        ("lines = list(TEXT)\nfor line in lines: say(line); await wait(1)", "lines keeps its value"),
+        ("await talk(say, list(TEXT))", "that wait ends as it began"),
+    ],
+)
+def test_items_that_cannot_be_had_again_are_reported(rig, scene, run, note):
+    scene(run, top=LOOPING + "TEXT = '1«2|3»'", frames=1)
+    rig.swap()
+    assert rig.play(3) == ["2"]
+    assert note in rig.told

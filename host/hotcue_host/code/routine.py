@@ -88,6 +88,10 @@ class Routine:
         return tuple(map(_line, self.steps))
 
     @cached_property
+    def loops(self) -> list[Step]:
+        return [step for step in self.steps if step.kind == "For"]
+
+    @cached_property
     def parameters(self) -> dict[str, ast.expr | None]:
         return parameters(self.node.args)
 

@@ -13,7 +13,7 @@ N = TypeVar("N", bound=ast.AST)
 
 _BODIES = frozenset({"body", "orelse", "finalbody", "handlers", "cases"})
 _SILENT = frozenset({"ctx", "kind", "type_comment", "str"})
-_PURE_CALLS = frozenset(
+PURE_CALLS = frozenset(
     {"range", "enumerate", "zip", "reversed", "sorted", "list", "tuple", "len", "items", "keys", "values"}
 )
 
@@ -81,7 +81,7 @@ def is_call_free(node: ast.AST, *, allow_pure: bool = False) -> bool:
     """Whether evaluating `node` again does nothing but give a value."""
     return not any(
         isinstance(inner, Pause | ast.NamedExpr)
-        or (isinstance(inner, ast.Call) and not (allow_pure and last_name(inner.func) in _PURE_CALLS))
+        or (isinstance(inner, ast.Call) and not (allow_pure and last_name(inner.func) in PURE_CALLS))
         for inner in walk_scope([node])
     )
 

@@ -74,7 +74,7 @@ class Runtime:
         self.afterwards: list[Callable[[], None]] = []
         self._leaving: list[tuple[Handle, list[Event]]] = []
         self._restarting: dict[Handle, None] = {}
-        loader.builtins.update(self.support.builtins())
+        loader.builtins.update(self.support.builtins(loader.layouts))
         self.watchdog = Watchdog(watchdog, loader.builtins, lambda: self.scheduler.passes)
 
     def close(self) -> None:

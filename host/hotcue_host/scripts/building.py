@@ -1,17 +1,19 @@
-"""Which lines above a script's place go into making a new variable, and which of those may be run."""
+"""Which lines above a script's place go into making a value, and which of those may be run in a swap."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
-from ..code.syntax import Function, assignments, is_call_free
+from ..code.syntax import PURE_CALLS, Function, Pause, assignments, is_call_free, last_name, walk_scope
 
 _FRESH = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp
 _CHANGING = frozenset(
     "append extend insert add update setdefault remove discard pop popitem clear sort reverse".split()  # noqa: SIM905
 )
+_ITERATING = ("cycle", "chain", "islice", "pairwise", "product", "zip_longest")
+_OF_TEXT = ("split", "splitlines", "strip", "upper", "lower")
 
 
 def containers(lines: Iterable[ast.AST]) -> set[str]:
@@ -63,6 +65,25 @@ def is_plain(node: Any, own: set[str]) -> bool:
         bool(targets)
         and all(isinstance(name, ast.Name) or _root(name) in own for name in names)
         and is_call_free(node)
+    )
+
+
+def is_repeatable(items: ast.expr, renewed: Collection[str]) -> bool:
+    """Whether a loop's items can be worked out again."""
+
+    def is_pure(callee: Any) -> bool:
+        # A method of a constant is taken for a string's. Any other might be `slime.split()`.
+        owner = getattr(callee, "value", callee)
+        is_text = (
+            isinstance(owner, ast.Constant | ast.Call)
+            or last_name(owner) in renewed
+            or last_name(owner).isupper()
+        )
+        return last_name(callee) in (*PURE_CALLS, *_ITERATING, *_OF_TEXT * is_text)
+
+    return not any(
+        isinstance(node, Pause | ast.NamedExpr) or (isinstance(node, ast.Call) and not is_pure(node.func))
+        for node in walk_scope([items])
     )
 
 

@@ -14,6 +14,7 @@ from ..code.spilling import Unresumable
 from ..code.syntax import (
     At,
     Function,
+    assignments,
     changed,
     is_call_free,
     last_name,
@@ -23,7 +24,7 @@ from ..code.syntax import (
     pauses,
 )
 from .branches import OTHER, sides
-from .building import containers, is_plain, may_change
+from .building import containers, is_plain, is_repeatable, may_change
 from .frames import Site
 from .matching import is_distinctive, lost_cleanups, recall
 from .support import Awaiting
@@ -31,6 +32,7 @@ from .variants import compile_variant, shared_names
 
 # The role of a hidden local that marks a block whose clean-up has run already.
 LEFT = "left"
+_ENDS_AS_IT_BEGAN = "a script waits here, and that wait ends as it began"
 
 
 class Resumption:
@@ -156,7 +158,7 @@ class Resumption:
             and old.pause >= 0
             and (new.pause < 0 or self._old[old.step].text != self._new[new.step].text)
         ):
-            self.notes.append((self.site.line, "a script waits here, and that wait ends as it began"))
+            self.notes.append((self.site.line, _ENDS_AS_IT_BEGAN))
             known = {line.text for line in self._old}
             yield from (line for line in self._new[new.step :] if line.text not in known)
 
@@ -280,25 +282,59 @@ class Resumption:
 
     def _new_iterators(self, renewed: Collection[str]) -> Iterator[ast.stmt]:
         """A loop whose items were edited goes on in the new items."""
-        was = {after: before for before, after in self._steps.items()}
-        for step in self._path[:-1]:
-            if step.kind != "For" or step.local("iterator") not in self._came_from:
-                continue
-            items, here = step.node.iter, At(step.node.iter)
+        was, renewed = {after: before for before, after in self._steps.items()}, set(renewed)
+        loops = [step for step in self._path[:-1] if step.local("iterator") in self._came_from]
+        for step in loops:
+            items, target, here = step.node.iter, step.node.target, At(step.node.iter)
+            iterator, count = step.local("iterator"), step.local("count")
             edited = self._old[was[step.index]].assigns[-1] != self._new[step.index].assigns[-1]
-            if not edited and not any(last_name(node) in renewed for node in ast.walk(items)):
+            if not (edited or self._came_from[iterator] in renewed or _names_any(items, renewed)):
                 continue
-            if is_call_free(items, allow_pure=True):
-                iterator, target = step.local("iterator"), step.node.target
-                self.outdated.add(self._came_from[iterator])
-                known = [_as_value(target)] if names_bound(target) <= self._came_from.keys() else []
-                yield here.assign(
-                    iterator, here.call("@reiterate", items, iterator, step.local("count"), *known)
-                )
-            elif edited:
+            if not is_repeatable(items, renewed):
                 self.notes.append(
                     (step.node.lineno, "this loop has begun, and goes on with the items that it had")
                 )
+                continue
+            self.outdated.add(self._came_from[iterator])
+            bound = names_bound(target)
+            known = [_as_value(target)] if bound <= self._came_from.keys() else []
+            # A loop inside that goes through the current item is to have the edited one.
+            feeds = known and any(
+                names_read(each.node.iter) & bound for each in loops if each.index > step.index
+            )
+            results = [here.target(iterator), here.target(count), target if feeds else here.target("@item")]
+            call = here.call(
+                "@reiterate",
+                here(ast.Tuple, [items, items, *_sources(items)], ast.Load()),
+                iterator,
+                count,
+                *known,
+            )
+            yield here(ast.Assign, [here(ast.Tuple, results, ast.Store())], call)
+            renewed |= bound
+        self._note_old_values(renewed)
+
+    def _note_old_values(self, renewed: Collection[str]) -> None:
+        """What was worked out from an edited constant, or handed to a wait, is as it was."""
+        for step in self._start.routine.steps[: self._path[-1].index + 1] if renewed and self._path else ():
+            for target, value in assignments(step.node) if step is not self._path[-1] else ():
+                name = getattr(target, "id", "")
+                if name in self._came_from and name not in renewed and _names_any(value, renewed):
+                    self.notes.append(
+                        (step.node.lineno, f"this line has already run, so {name} keeps its value")
+                    )
+        if self._path and any(_names_any(pause, renewed) for pause in self._path[-1].pauses):
+            self.notes.append((self.site.line, _ENDS_AS_IT_BEGAN))
+
+
+def _sources(items: ast.expr) -> Iterator[ast.expr]:
+    """The variables and fields that are passed to the calls in `items`."""
+    for each in items.args if isinstance(items, ast.Call) else ():
+        yield from [each] if isinstance(each, ast.Name | ast.Attribute | ast.Subscript) else _sources(each)
+
+
+def _names_any(node: ast.AST, names: Collection[str]) -> bool:
+    return any(last_name(inner) in names for inner in ast.walk(node))
 
 
 def _have_a_line_in_common(some: Sequence[Line], others: Sequence[Line]) -> bool:

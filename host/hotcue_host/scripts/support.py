@@ -12,6 +12,7 @@ from hotcue._waits import Request, Yield
 
 from ..code.lint import forgotten
 from ..code.spilling import Unresumable
+from ..state.shapes import Layouts
 from .loops import reiterate
 
 
@@ -36,7 +37,7 @@ class Support:
         # Whether the running script is to be held at the statement that raised this error.
         self.holds: Callable[[BaseException, FrameType], bool] = lambda error, frame: False
 
-    def builtins(self) -> dict[str, Any]:
+    def builtins(self, layouts: Callable[[], Layouts]) -> dict[str, Any]:
         return {
             "@again": lambda iterator: chain((None,), iterator),
             "@delegate": lambda value: value if type(value) is CoroutineType else iter(value),
@@ -47,7 +48,7 @@ class Support:
             "@hold": lambda manager, entered=False: Held(self, manager, entered),
             "@leaving": lambda: self.leaving(sys.exception(), sys._getframe(1)),
             "@left_by": _left_by,
-            "@reiterate": reiterate,
+            "@reiterate": lambda *arguments: reiterate(layouts(), *arguments),
             "@unfit": _Unfit,
         }
 
@@ -60,7 +61,9 @@ class Support:
         try:
             routine.send(None)
         except _Unfit as unfit:
-            raise Unresumable(f"a new line above it failed with {unfit.__context__!r}") from None
+            cause = unfit.__context__
+            reason = cause if isinstance(cause, Unresumable) else f"a new line above it failed with {cause!r}"
+            raise Unresumable(str(reason)) from None
 
     def drop(self, routines: Iterable[Any]) -> None:
         """End coroutines or generators without running their `finally` blocks."""

@@ -9,7 +9,9 @@ from types import CodeType, CoroutineType, GeneratorType
 from typing import Any, NamedTuple
 
 from ..code.spilling import Unresumable
+from ..code.units import Unit
 from ..runtime.runtime import Runtime
+from ..scripts import constants
 from ..scripts.frames import (
     Frame,
     Site,
@@ -55,7 +57,8 @@ class Routines:
         self._support, self._rehoming, self._pairing = runtime.support, rehoming, pairing
         self._renewed, self._report, self._strand = renewed, report, strand
         self._sites, self._contained = Sites(runtime.loader), runtime.contained
-        self._plans: dict[tuple[Site, tuple[str, ...], bool], Plan | None] = {}
+        self._plans: dict[tuple[Site, tuple[str, ...], bool, tuple[str, ...]], Plan | None] = {}
+        self._edited: dict[int, tuple[Any, Any]] = {}
         self._successors: dict[Any, Any] = {}
         # For a move that others can repeat: where each frame was, and how it was taken up.
         self._courses: dict[Any, list[Any]] = {}
@@ -64,8 +67,32 @@ class Routines:
         self.seen: set[int] = set()
         rehoming.journal.on_undo(self._abandon)
 
+    def edited_constants(self, before: dict[Unit, dict[str, Any]]) -> dict[int, Any]:
+        """By id, old sequences, which loops are to give up for the new. `before` is what modules held."""
+        scopes: list[Any] = [(held, vars(unit.module)) for unit, held in before.items()]
+        scopes += [(vars(old), vars(new)) for old, new in self._pairing.classes.items() if new]
+        self._edited = constants.edited_sequences(
+            scopes, self._renewed, filter(None, (u.source for u in before))
+        )
+        self.seen.update(self._edited)
+        return {key: old for key, (old, _) in self._edited.items()}
+
+    def _is_edited(self, items: Any) -> bool:
+        return id(items) in self._edited or (type(items) in (list, dict) and self._rehoming.has_alias(items))
+
+    def _follow_fields(self, scripts: list[Any]) -> None:
+        """A field that has taken a new default is, for a loop through it, like an edited constant."""
+        sources = (unit.source for unit in self._pairing.units.values() if unit and unit.source)
+        if fields := self._report.replaced and self._report.replaced.keys() & constants.looped_over(sources):
+            self._renewed = {*self._renewed, *fields}
+            links = (link for script in scripts for link in _links(script)[0])
+            self._rehoming.outdated |= {
+                id(each): each for each in links if not fields.isdisjoint(each.cr_code.co_names)
+            }
+
     def move_all(self, scripts: list[Any]) -> list[Any]:
         """What each has become. Most wait where many others do, and repeat the move of the first."""
+        self._follow_fields(scripts)
         rehoming, outdated = self._rehoming, self._rehoming.outdated.keys()
         alike: dict[tuple[Any, ...], list[list[Any]]] = {}
         for script in scripts if outdated else ():
@@ -132,7 +159,10 @@ class Routines:
         except Unresumable as reason:
             for index, (routine, frame, plan) in enumerate(chain):
                 if plan and plan[0].may_fail:
-                    self._strand(frame.site.code, frame.site.line, str(reason))
+                    self._keep_back(frame.site, str(reason))
+                    frame.values |= {
+                        name: self._rehoming.moved(frame.values[name]) for name in plan[0].outdated
+                    }
                     chain[index] = _Link(routine, frame, None)
             return self._resume(chain, is_first_try=False)
 
@@ -143,8 +173,12 @@ class Routines:
         while type(routine) in _ROUTINES and routine not in self._successors:
             if not (frame := self._frame(routine)):
                 break
-            is_old = self._pairing.is_outdated(frame.site.code, self._renewed)
-            plan = self._plan(frame, anew=True) if is_old else None
+            edited = tuple(constants.outdated_items(frame, self._is_edited))
+            frame.values |= {
+                n: self._edited[id(v)][1] for n in edited if id(v := frame.values[n]) in self._edited
+            }
+            is_old = bool(edited) or self._pairing.is_outdated(frame.site.code, self._renewed)
+            plan = self._plan(frame, True, edited) if is_old else None
             if chain and (caller := chain[-1]).plan and caller.plan[0].has_taken_in(frame.site):
                 site = caller.frame.site
                 self._strand(
@@ -185,13 +219,13 @@ class Routines:
             self.seen.add(id(husk))
             husk = awaited_by(husk)
 
-    def _plan(self, frame: Frame, anew: bool) -> Plan | None:
-        """How to take `frame` up in the new code, or else in its own."""
-        site, key = frame.site, (frame.site, tuple(frame.values), anew)
+    def _plan(self, frame: Frame, anew: bool, edited: tuple[str, ...] = ()) -> Plan | None:
+        """How to take `frame` up in the new code, or else in its own. The locals `edited` have new items."""
+        site, key = frame.site, (frame.site, tuple(frame.values), anew, edited)
         if key not in self._plans:
             try:
                 start, namespace = self._new_start(site) if anew else (site, frame.namespace)
-                renewed = self._renewed if anew else ()
+                renewed = {*self._renewed, *edited} if anew else ()
                 plan = Resumption(
                     site.routine.outline, site.place, start, frame.values, frame.cells, renewed, site.past
                 )
@@ -202,8 +236,13 @@ class Routines:
                     self._report.note(start.source.filename, line, note)
             except Exception as error:
                 self._plans[key] = None
-                self._strand(site.code, site.line, self._reason(error))
+                self._keep_back(site, self._reason(error))
         return self._plans[key]
+
+    def _keep_back(self, site: Site, reason: str) -> None:
+        self._strand(site.code, site.line, reason)
+        if not self._pairing.is_edited(site.code):  # That is no fault, but edited items have not reached it.
+            self._report.note(site.source.filename, site.line, f"a script goes on as it was: {reason}")
 
     def _new_start(self, site: Site) -> tuple[Site, dict[str, Any]]:
         new = self._pairing.codes.get(id(site.code))

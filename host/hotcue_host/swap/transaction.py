@@ -117,7 +117,7 @@ class Transaction:
                 merging.variables(old, new, variables)
         heap.move_functions()
         heap.rebind_methods()
-        rehoming.outdated = heap.outdated_routines()
+        rehoming.outdated = heap.outdated_routines() | self._routines.edited_constants(self._namespaces)
         heap.gain_fields()
         for unit in dict.fromkeys(fresh):
             rehoming.module(unit.module)
