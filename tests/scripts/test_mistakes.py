@@ -349,3 +349,68 @@ def test_a_rollback_for_a_fault_elsewhere_keeps_a_finally_that_is_due(rig, scene
     rig.host.emit("anything")
     assert rig.play(6) == ["unlock", "b"]
     assert "whose finally the edit added" in rig.faults[1]
+
+
+MOVES = """
+    def pattern():
+        n = 0
+        while True:
+            n += 1
+            yield f'jab{n}'
+            yield KICK
+    def combo():
+        yield from pattern()
+    def relay():
+        inner = pattern()
+        while True:
+            yield next(inner)
+    SHARED = pattern()
+    class Guard:
+        def __init__(self):
+            self.moves, self.all, self.combo, self.relay = pattern(), {'a': [pattern()]}, combo(), relay()
+            self.numbered = enumerate(pattern())
+        def Run(self): self.api.say(NEXT)
+"""
+TAKERS = [
+    "next(self.moves)",
+    "next(self.all['a'][0])",
+    "next(self.combo)",
+    "next(self.relay)",
+    "next(self.numbered)[1]",
+    "next(SHARED)",
+]
+
+
+@pytest.mark.parametrize("taker", TAKERS)
+def test_a_generator_in_state_outlives_a_typo_that_is_rolled_back(rig, taker):
+    rig.start(MOVES.replace("NEXT", taker).replace("KICK", "«'kick'|bite|'bite'»"), frames=1)
+    rig.swap()
+    assert rig.play(3) == ["kick", "jab2"]
+    rig.edit()
+    assert (rig.play(2), len(rig.faults)) == (["bite", "jab3"], 1)
+
+
+@pytest.mark.parametrize("taker", TAKERS[:-1])
+def test_generators_wait_at_a_typo_until_it_is_mended(rig, taker):
+    rig.start(MOVES.replace("NEXT", taker).replace("KICK", "«bite|bite |'bite'»"))
+    rig.host.attach(2, "guard")
+    for _ in range(2):
+        rig.play(3)
+        rig.edit()
+    rig.play(2)
+    assert rig.said == ["jab1", "jab1", "bite", "bite", "jab2", "jab2"]
+
+
+def test_a_typo_in_a_generator_that_a_script_holds(rig, scene):
+    run = "moves = self.moves()\nfor _ in 'ab': say(next(moves)); await wait(1)"
+    scene(run, "def moves(self): yield 'a'; yield «b|'b'»", frames=3, watch=True)
+    rig.edit()
+    assert rig.play(2) == ["b"]
+
+
+@pytest.mark.parametrize(
+    "line", ["try: yield bite\n            finally: pass", "for _ in map(abs, [1, 'a']): pass"]
+)
+def test_a_generator_that_cannot_go_on_is_reported(rig, line):
+    rig.start(MOVES.replace("NEXT", TAKERS[0]).replace("yield KICK", line), frames=2)
+    assert "The generator pattern has ended" in rig.faults[0]

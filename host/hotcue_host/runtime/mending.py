@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from types import FrameType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from ..scripts import holding
 from ..scripts.frames import Sites, stack_of
+from ..scripts.reviving import revive
 from .script import HELD, READY, Script
 
 if TYPE_CHECKING:
@@ -25,6 +28,8 @@ class Mending:
         self._runtime, self._watching = runtime, watching
         # The code that a fault would take its behavior back to. The swap layer fills this in.
         self.fallback: Callable[[Handle, BaseException], Iterable[Source]] = lambda handle, error: ()
+        # Generators that a fault has ended, each with what the next swap is to put in its place, if anything.
+        self._ended: WeakKeyDictionary[Any, tuple[Any, Handle | None]] = WeakKeyDictionary()
         runtime.support.holds = self._will_hold
 
     def _may_hold(self, script: Script, error: BaseException) -> bool:
@@ -69,6 +74,24 @@ class Mending:
         if not script.handle.parked:  # It goes on once the edit has been taken back.
             self._runtime.afterwards.append(lambda: self.release(script.handle, self._runtime.scheduler))
         return True
+
+    def keep_generators(self, handle: Handle | None, error: BaseException) -> str:
+        """Gives a sentence for the author about any that cannot go on."""
+        runtime, lost = self._runtime, ""
+        with suppress(Exception):  # The mod's own error is the one to report.
+            for old, new in revive(
+                Sites(runtime.loader), runtime.support, runtime.loader.layouts(), error, self._ended
+            ):
+                self._ended[old] = new, handle
+                if new is None:
+                    lost = f" The generator {old.__name__} has ended, and only a restart brings it back."
+        return lost
+
+    def successors(self) -> list[tuple[Any, Any]]:
+        # A successor may hold its instance, and so the key, which then never goes by itself.
+        for old in [old for old, (_, handle) in self._ended.items() if handle and handle.ended]:
+            del self._ended[old]
+        return [(old, new) for old, (new, _) in self._ended.items() if new is not None]
 
     def give_up(self, script: Script, error: BaseException) -> None:
         if self._runtime.is_fault(error):

@@ -141,6 +141,7 @@ class Runtime:
             outcome = "The edit is taken back, and the code before it runs on."
         elif handle and not handle.ended:
             outcome = outcome or "It is parked, with its state, until the next edit."
+        outcome += self.mending.keep_generators(handle, error)
         if (not excused or self.roll_back(handle, error)) and not (
             handle and handle.parked and not handle.ended
         ):

@@ -16,13 +16,13 @@ from ..code.routine import Step
 from ..code.source import Source
 from ..code.spilling import Unresumable
 from ..code.syntax import is_call_free
-from .frames import Site, Sites, position
+from .frames import Frame, Site, Sites, position
 from .matching import lost_cleanups, match
 from .resuming import LEFT, Resumption
 from .support import Handover, pending
 
 
-def _entries(traceback: TracebackType | None) -> Iterator[tuple[FrameType, int]]:
+def entries(traceback: TracebackType | None) -> Iterator[tuple[FrameType, int]]:
     """Each frame once, with the instruction at which the error first passed through it."""
     found = {}
     while traceback:
@@ -48,10 +48,10 @@ def _is_script(frame: FrameType) -> bool:
     return bool(frame.f_code.co_flags & inspect.CO_COROUTINE)
 
 
-def _sites(sites: Sites, entries: Iterable[tuple[FrameType, int]]) -> list[tuple[Site, FrameType]]:
+def _sites(sites: Sites, passed: Iterable[tuple[FrameType, int]]) -> list[tuple[Site, FrameType]]:
     """The script's own frames, down to the last that is a mod's."""
     own = []
-    for frame, instruction in entries:
+    for frame, instruction in passed:
         if not _is_script(frame) or sites.routine(frame.f_code) is None:
             break
         own.append((frame, instruction))
@@ -71,7 +71,7 @@ def would_escape(sites: Sites, error: BaseException, frame: FrameType, waiting: 
     """
     callers = [(outer, outer.f_lasti) for outer in takewhile(_is_script, callers_of(frame))][::-1]
     try:
-        own = _sites(sites, [*callers, *_entries(error.__traceback__)])
+        own = _sites(sites, [*callers, *entries(error.__traceback__)])
     except Unresumable:
         return False
     return (
@@ -93,7 +93,7 @@ def added_block(
         if (code.co_filename, code.co_qualname) == (own.co_filename, own.co_qualname)
     )
     with suppress(Unresumable):
-        site = _sites(sites, _entries(error.__traceback__))[0][0]
+        site = _sites(sites, entries(error.__traceback__))[0][0]
         if site.place and (earlier := next(routines, None)):
             now, step = site.routine.outline, site.routine.statement_at(position(own, frame.f_lasti))
             lost = lost_cleanups(now, site.place, earlier.outline, match(now, site.place, earlier.outline))
@@ -111,10 +111,13 @@ def caught_in(sites: Sites, frames: Iterable[FrameType], error: BaseException) -
 def cleans_up(sites: Sites, frames: Iterable[FrameType]) -> bool:
     """Whether ending a script here would run a `finally` or leave a `with`."""
     try:
-        around = [step for frame in frames if (site := sites.waiting(frame)) for step, _ in _blocks(site)]
+        return any((site := sites.waiting(frame)) and has_cleanup(site) for frame in frames)
     except Unresumable:
         return True
-    return any(step.kind.endswith("With") or getattr(step.node, "finalbody", None) for step in around)
+
+
+def has_cleanup(site: Site) -> bool:
+    return any(step.kind.endswith("With") or getattr(step.node, "finalbody", None) for step in site.path[:-1])
 
 
 def _blocks(site: Site) -> Iterator[tuple[Step, Step]]:
@@ -162,13 +165,17 @@ def hold(
     sites: Sites, error: BaseException, left: Iterable[tuple[FrameType, Step]]
 ) -> CoroutineType[Any, Any, Any]:
     """The script that `error` ended, made again from its traceback. The blocks `left` have cleaned up."""
-    entries = list(_entries(error.__traceback__))
-    first = next((index for index, (frame, _) in enumerate(entries) if _is_script(frame)), len(entries))
+    passed = list(entries(error.__traceback__))
+    first = next((index for index, (frame, _) in enumerate(passed) if _is_script(frame)), len(passed))
     awaited: Any = pending()
-    for site, frame in reversed(_sites(sites, entries[first:])):
+    for site, frame in reversed(_sites(sites, passed[first:])):
         read = sites.read(site, frame, frame)
         read.values |= {step.local(LEFT): True for where, step in left if where is frame}
-        plan = Resumption(None, site.place, site, read.values, read.cells)
-        awaited = plan.begin(read.namespace, read.values, read.cells, awaited, lambda code: None)
+        awaited = remade(read, awaited)
     awaited.send(None)
     return awaited  # type: ignore[no-any-return]
+
+
+def remade(frame: Frame, awaited: Any) -> Any:
+    plan = Resumption(None, frame.site.place, frame.site, frame.values, frame.cells)
+    return plan.begin(frame.namespace, frame.values, frame.cells, awaited, lambda code: None)

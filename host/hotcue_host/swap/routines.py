@@ -66,6 +66,8 @@ class Routines:
         self._replaced: list[tuple[Any, Any, Handover | None, Any]] = []
         self.seen: set[int] = set()
         rehoming.journal.on_undo(self._abandon)
+        for ended, successor in runtime.mending.successors():
+            rehoming.alias(ended, successor)
 
     def edited_constants(self, before: dict[Unit, dict[str, Any]]) -> dict[int, Any]:
         """By id, old sequences, which loops are to give up for the new. `before` is what modules held."""
