@@ -6,6 +6,8 @@ from types import CoroutineType
 
 import pytest
 
+from hotcue_host.code.lowering import Lowering
+
 # The lines of Run; how many frames it plays before the edit; and all that it says, from start to end.
 EDITS = {
     "lines added above and below": (
@@ -370,6 +372,18 @@ def test_a_long_scene_of_identical_beats(rig, scene):
     rig.swap()
     rig.play(400)
     assert rig.said == ["a", *["beat"] * 400]
+
+
+def test_a_line_is_rewritten_once_however_many_places_it_follows(rig, scene, monkeypatch):
+    scene("await wait(1)\n" * 30 + "say('«a|A»')")
+    for owner in range(2, 22):
+        rig.play()
+        rig.host.attach(owner, "guard")
+    lines, rewrite = [], Lowering.statement
+    monkeypatch.setattr(Lowering, "statement", lambda *given: lines.append(given) or rewrite(*given))
+    rig.swap()
+    assert len(lines) < 150
+    assert rig.play(40) == ["A"] * 21
 
 
 def test_an_awaitable_of_the_mods_own(rig, scene):

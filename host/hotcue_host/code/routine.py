@@ -30,6 +30,8 @@ class Step:
     parent: Step | None
     body: list[ast.stmt] = field(default_factory=list)
     pauses: list[Pause] = field(default_factory=list)
+    # As variants have it. Each place compiles all that follows it, so they share this.
+    lowered: list[ast.stmt] | None = None
 
     @property
     def is_clause(self) -> bool:
@@ -95,14 +97,18 @@ class Routine:
     def parameters(self) -> dict[str, ast.expr | None]:
         return parameters(self.node.args)
 
+    @cached_property
+    def _pauses(self) -> dict[object, list[Place]]:
+        found: dict[object, list[Place]] = {}
+        for step in self.steps:
+            for number, pause in enumerate(step.pauses):
+                position = pause.lineno, pause.end_lineno, pause.col_offset, pause.end_col_offset
+                found.setdefault(position, []).append(Place(step.index, number))
+        return found
+
     def pause_at(self, position: tuple[int | None, ...]) -> Place | None:
         """The pause that has this entry of `co_positions()`."""
-        found = [
-            Place(step.index, number)
-            for step in self.steps
-            for number, pause in enumerate(step.pauses)
-            if (pause.lineno, pause.end_lineno, pause.col_offset, pause.end_col_offset) == position
-        ]
+        found = self._pauses.get(position, [])
         return found[0] if len(found) == 1 else None
 
     def statement_at(self, position: tuple[int | None, ...]) -> Step | None:

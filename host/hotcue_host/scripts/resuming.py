@@ -132,6 +132,8 @@ class Resumption:
     def _carry(self, names: list[str]) -> Iterator[tuple[str, str]]:
         renames = {}
         for before, after in self._steps.items():
+            if self._old[before].text == self._new[after].text:
+                continue
             for (was, value), (now, same) in zip(
                 self._old[before].assigns, self._new[after].assigns, strict=False
             ):

@@ -96,6 +96,12 @@ class _Resumption(Lowering):
         prelude = [here(ast.Try, self.prelude, [failure], [], [])] if self.prelude else []
         return [*prelude, *resets, *self._rest(routine.node.body, path)]
 
+    def block(self, block: Block) -> Block:
+        steps = [self.site.routine.step_of[node] for node in block]
+        for step in steps:
+            step.lowered = step.lowered or self.statement(step.node)
+        return [line for step in steps for line in step.lowered or ()]
+
     def statement(self, node: Any, at: Pause | None = None) -> Block:
         if isinstance(node, ast.Global | ast.Nonlocal):
             return [At(node)(ast.Pass)]
