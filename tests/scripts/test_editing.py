@@ -331,6 +331,13 @@ def test_an_assignment_that_has_run_is_not_run_again_and_the_report_says_so(rig,
     assert "n keeps its value" in str(rig.host.swaps[-1])
 
 
+def test_a_call_above_that_might_have_filled_a_new_local_is_not_made_and_the_report_says_so(rig, scene):
+    scene("«|party = ['hero']; say(party)»\nawait wait(2)\nsay(«0|party»)", frames=1)
+    rig.swap()
+    assert rig.play(3) == [["hero"]]
+    assert "line 8: the new party is made without this line" in rig.told
+
+
 def test_a_finally_that_is_deleted_does_not_run_and_the_report_says_so(rig, scene):
     scene("«try: |»await wait(2)\n«finally: say('z')|»\nsay('a')", frames=1)
     rig.swap()
@@ -534,10 +541,6 @@ def test_leaving_a_loop_closes_its_generator_at_once(rig, scene):
 # The lines of Run, and the reason that the author is given.
 STRANDED = {
     "a new local from a call": ("«|n = say('x')|n = 5»\nawait wait(2)\nsay(«'old'|n»)", "later lines need n"),
-    "a new local that a call fills": (
-        "«|n = []; self.fill(n)|n = 5»\nawait wait(2)\nsay(«'old'|n»)",
-        "later lines need n",
-    ),
     "a new local filled from a call": (
         "«|n = []; n.append(say(1))|n = 5»\nawait wait(2)\nsay(«'old'|n»)",
         "later lines need n",

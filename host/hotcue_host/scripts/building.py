@@ -28,23 +28,32 @@ def containers(lines: Iterable[ast.AST]) -> set[str]:
     }
 
 
-def may_change(line: ast.AST) -> set[str]:
-    """The variables whose containers `line` changes, or hands to something that could."""
-    found: list[ast.expr] = [value for _, value in assignments(line) if isinstance(value, ast.Name)]
-    for node in ast.walk(line):
-        if isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
-            found.append(node)
-        elif isinstance(node, ast.Call) and not is_call_free(node, allow_pure=True):
-            given = (*node.args, *(keyword.value for keyword in node.keywords))
-            found += [each for each in given if isinstance(each, ast.Name)]
-            found += [node.func] * (getattr(node.func, "attr", "") in _CHANGING)
-    return set(map(_root, found))
+def changed_by(line: ast.AST) -> set[str]:
+    """The variables whose containers `line` changes."""
+    nodes = list(ast.walk(line))
+    stores = (
+        node for node in nodes if isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load)
+    )
+    methods = (node for node in nodes if isinstance(node, ast.Attribute) and node.attr in _CHANGING)
+    return set(map(_root, (*stores, *methods)))
+
+
+def handed_on(line: ast.AST) -> set[str]:
+    """The variables that `line` gives another name, or gives to a call that could change them."""
+    calls = (
+        node
+        for node in ast.walk(line)
+        if isinstance(node, ast.Call) and last_name(node.func) not in PURE_CALLS
+    )
+    given = [each for call in calls for each in (*call.args, *(keyword.value for keyword in call.keywords))]
+    given += [value for _, value in assignments(line)]
+    return {each.id for each in given if isinstance(each, ast.Name)}
 
 
 def is_plain(node: Any, own: set[str]) -> bool:
     """Whether it does no more than set variables and fill the containers `own`, with no other call."""
     if isinstance(node, Function):
-        return not node.decorator_list and is_call_free(node.args) and not may_change(node) & own
+        return not node.decorator_list and is_call_free(node.args) and not changed_by(node) & own
     if isinstance(node, ast.If | ast.For):
         head = (
             is_call_free(node.test) if isinstance(node, ast.If) else is_call_free(node.iter, allow_pure=True)

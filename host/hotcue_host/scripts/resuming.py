@@ -24,7 +24,7 @@ from ..code.syntax import (
     pauses,
 )
 from .branches import OTHER, sides
-from .building import containers, is_plain, is_repeatable, may_change
+from .building import changed_by, containers, handed_on, is_plain, is_repeatable
 from .frames import Site
 from .matching import is_distinctive, lost_cleanups, recall
 from .support import Awaiting
@@ -246,7 +246,13 @@ class Resumption:
         own = missing & containers(step.node for step in passed)
         for step in reversed(passed):
             names = wanted & set(self._new[step.index].bound)
-            names |= {name for part in _own_parts(step) if own for name in wanted & own & may_change(part)}
+            for part in _own_parts(step) if (filled := wanted & own) else ():
+                names |= filled & changed_by(part)
+                if not is_plain(step.node, own):
+                    self.notes += [
+                        (part.lineno, f"the new {name} is made without this line")
+                        for name in sorted(filled & handed_on(part))
+                    ]
             if not names:
                 continue
             # The statement itself, or the block off the script's path that holds it.
