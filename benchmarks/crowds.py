@@ -54,16 +54,20 @@ NEAR, FAR, ONE = (np.array(value, np.float32) for value in (25, np.inf, 1))  # C
 class Chase:
     def Initialize(self, api):
         self.crowd = Crowd.of(api)
-        self.one, self.other = np.empty((2, BLOCK), np.float32)
+        self.scratch = np.empty((2, BLOCK), np.float32)
 
     def Run(self, dt):
-        xs, ys = self.crowd.x, self.crowd.y
+        xs, ys, step = self.crowd.x, self.crowd.y, np.array(-40 * dt, np.float32)
+        distance = ()
         for start in range(0, len(xs), BLOCK):
             x, y = xs[start : start + BLOCK], ys[start : start + BLOCK]
-            distance = np.square(x, self.one[: len(x)])
-            distance += np.square(y, self.other[: len(x)])
-            np.copyto(distance, FAR, where=distance <= NEAR)
-            keep = np.divide(-40 * dt, np.sqrt(distance, distance), distance)
+            if len(distance) != len(x):
+                distance, spare = self.scratch[0, : len(x)], self.scratch[1, : len(x)]
+                near = spare.view(bool)[: len(x)]
+            np.square(x, distance)
+            distance += np.square(y, spare)
+            np.copyto(distance, FAR, where=np.less_equal(distance, NEAR, near))
+            keep = np.divide(step, np.sqrt(distance, distance), distance)
             keep += ONE
             y *= keep
             x *= keep

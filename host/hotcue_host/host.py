@@ -234,11 +234,13 @@ class Host:
         self._between_frames("poll")
 
     def _between_frames(self, call: str) -> None:
-        self._refuse_inside_frame(call)
-        self._refuse_if_closed()
+        if self.runtime.depth or self._closed:
+            self._refuse_inside_frame(call)
+            self._refuse_if_closed()
         self._watching.update()
         self._loader.follow_builtins()
-        self._observe("hotcue_before_frame")
+        if self.extensions.has("hotcue_before_frame"):
+            self._observe("hotcue_before_frame")
 
     def _frame(self, dt: float, owner: Ref | None = None) -> None:
         runtime, scheduler = self.runtime, self.runtime.scheduler
@@ -257,7 +259,8 @@ class Host:
                     runtime.meter.charge(None)
                 for route in self.routes:
                     route.before_run()
-                self._observe("hotcue_before_run")
+                if self.extensions.has("hotcue_before_run"):
+                    self._observe("hotcue_before_run")
                 runtime.roster.run(dt, owner)
                 runtime.meter.end_frame(runtime.ordered)
                 runtime.finish_detaches()
@@ -265,7 +268,8 @@ class Host:
                     route.after_run(dt if owner is None else 0.0)
             finally:
                 runtime.in_frame = False
-        self._observe("hotcue_after_frame", dt=dt if owner is None else 0.0)
+        if self.extensions.has("hotcue_after_frame"):
+            self._observe("hotcue_after_frame", dt=dt if owner is None else 0.0)
 
     @property
     def time(self) -> float:
@@ -398,8 +402,7 @@ class Host:
         )
 
     def _observe(self, hook: str, **arguments: object) -> None:
-        if self.extensions.has(hook):
-            self.extensions.call(hook, host=self, **arguments)
+        self.extensions.call(hook, host=self, **arguments)
 
     def _refuse_inside_frame(self, call: str) -> None:
         if self.runtime.depth:

@@ -3,6 +3,7 @@ import pytest
 
 from hotcue_host.errors import HotcueError
 from hotcue_host.world import neighbours
+from hotcue_host.world.nearest import nearest
 
 RNG = np.random.default_rng(1)
 LAYOUTS = {
@@ -42,18 +43,27 @@ def test_pairs_match_brute_force(points, radius):
 @pytest.mark.parametrize("every", [1, 3, 1000])
 def test_nearest_matches_brute_force(points, every):
     among = np.arange(len(points)) % every == 0
-    rows, distances = neighbours.nearest(*points.T, among)
+    rows, distances = nearest(*points.T, among)
     squares = np.where(among, all_distances(points), np.inf)
     assert np.array_equal(distances, np.sqrt(squares.min(1, initial=np.inf)))
     assert np.array_equal(rows < 0, distances == np.inf)
     assert np.array_equal(np.sqrt(squares[rows >= 0, rows[rows >= 0]]), distances[rows >= 0])
 
 
+def test_nearest_from_inside_a_ring():
+    angles = RNG.uniform(0, 7, 3000)
+    ring = np.arange(3000) % 2 == 0
+    points = np.where(ring, 500, RNG.random(3000)) * np.stack([np.cos(angles), np.sin(angles)])
+    assert np.array_equal(
+        nearest(*points, ring)[0], np.where(ring, all_distances(points.T), np.inf).argmin(1)
+    )
+
+
 def test_too_many_pairs_are_refused_and_nearest_still_answers():
     pile = np.zeros(30_000, np.float32)
     with pytest.raises(HotcueError, match="smaller radius"):
         neighbours.pairs(pile, pile, 1)
-    assert not neighbours.nearest(pile, pile)[1].any()
+    assert not nearest(pile, pile)[1].any()
 
 
 @pytest.mark.parametrize("dense", ["true", "false"])

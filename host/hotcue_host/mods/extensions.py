@@ -30,15 +30,14 @@ class Extensions:
         self._manager.add_hookspecs(hooks)
         self._hooks = [name for name in vars(hooks) if name.startswith("hotcue_")]
         self._implementations: dict[str, list[pluggy.HookImpl]] = {}
+        # A builtin, since each frame asks several times.
+        self.has: Callable[[str], bool] = self._implementations.__contains__
         self._load_installed()
         for plugin in plugins:
             self.register(plugin)
 
     def names(self) -> list[str]:
         return [name for name, _ in self._manager.list_name_plugin()]
-
-    def has(self, hook_name: str) -> bool:
-        return hook_name in self._implementations
 
     def call(self, hook_name: str, **kwargs: object) -> list[Any]:
         """What each extension answers, leaving out None."""
@@ -91,7 +90,8 @@ class Extensions:
             return hook.trylast - hook.tryfirst, self.names().index(hook.plugin_name)
 
         found = {name: getattr(self._manager.hook, name).get_hookimpls() for name in self._hooks}
-        self._implementations = {name: sorted(each, key=turn) for name, each in found.items() if each}
+        self._implementations.clear()
+        self._implementations |= {name: sorted(each, key=turn) for name, each in found.items() if each}
 
     def _load_installed(self) -> None:
         for point in self.installed.entry_points("hotcue"):

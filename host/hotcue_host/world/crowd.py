@@ -14,6 +14,7 @@ from ..errors import HotcueError, suggest
 from . import neighbours
 from .columns import Table, column_type
 from .entity import Entity
+from .nearest import nearest
 from .neighbours import Array
 from .queries import Filter
 
@@ -130,6 +131,8 @@ class Crowd(hotcue.Crowd):
     def _among(self, among: Any) -> Any:
         """`among`, less the members that left while the rows were held still."""
         tables = self._tables()
+        if not (self._world.storage.waiting or any(table.holes for table in tables)):
+            return among
         starts = dict(zip(tables, _starts(tables), strict=False))
         gone = [start + hole for table, start in starts.items() for hole in table.holes]
         gone += [
@@ -151,7 +154,7 @@ class Crowd(hotcue.Crowd):
         return neighbours.pairs(self.x, self.y, radius, self._among(among))
 
     def nearest(self, among: Any = None) -> tuple[Array, Array]:
-        return neighbours.nearest(self.x, self.y, self._among(among))
+        return nearest(self.x, self.y, self._among(among))
 
 
 def _starts(tables: list[Table]) -> list[int]:
