@@ -11,6 +11,7 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import numpy as np
 from lupa import luajit21
@@ -23,6 +24,7 @@ from .harness import Row, side_by_side
 
 SIZES = (1_000, 100_000, 1_000_000)
 DT, RADIUS = 1 / 60, 10.0
+ALONE = "NumPy with no host"
 
 # The same rule six times: step toward the origin at 40 a second, unless within 5 of it.
 MODS = {
@@ -187,6 +189,11 @@ def chase(folder: Path, count: int, compiled: dict) -> Iterator[Row]:
     for name, function in {**compiled, "LuaJIT FFI": luajit21.LuaRuntime().execute(LUA_FFI)}.items():
         x, y = places[name] = points[:, 0].copy(), points[:, 1].copy()
         contenders[name] = partial(function, x.ctypes.data, y.ctypes.data, count, 40 * DT)
+    rule, (x, y) = {}, places.setdefault(ALONE, (points[:, 0].copy(), points[:, 1].copy()))
+    exec(MODS["arrays"], rule)
+    chaser = rule["Chase"]()
+    chaser.crowd, chaser.scratch = SimpleNamespace(x=x, y=y), np.empty((2, rule["BLOCK"]), np.float32)
+    contenders[ALONE] = partial(chaser.Run, DT)
     with ExitStack() as hosts:
         for behavior in ("arrays", "kernel") if find_spec("numba") else ("arrays",):
             host = hosts.enter_context(playing(folder, behavior, points))

@@ -70,24 +70,25 @@ def pairs(x: Array, y: Array, radius: float, among: Any = None) -> tuple[Array, 
     cell, order = _sorted(row, width * height)
     points = np.empty(len(order), np.complex128)  # One gather then fetches both coordinates.
     points.real, points.imag = x.take(order), y.take(order)
-    stops, counts = np.empty((2, 2 * len(cell)), np.intp)  # Point n has the runs 2n and 2n + 1.
+    # Point n has the runs 2n and 2n + 1.
+    stops, counts = np.empty(2 * len(cell), np.intp), np.empty(2 * len(cell), np.intp)
     counts[::2] = np.arange(1, len(cell) + 1)
     offsets = (_SLICES + 1, width - _SLICES, width + _SLICES + 1)
     stops[::2], counts[1::2], stops[1::2] = _first_at(cell, offsets)
     np.subtract(stops, counts, out=counts)
-    ends = counts.cumsum()
-    if ends[-1] > 2 * MAX_PAIRS:
+    ends = np.add.accumulate(counts)
+    if (total := ends.item(-1)) > 2 * MAX_PAIRS:
         raise HotcueError(
             f"about {MAX_PAIRS:,} pairs or more lie within {radius}; use a smaller radius, or nearest()"
         )
     shifts, cuts = stops - ends, [0]
-    if ends[-1] > _CHUNK:
-        cuts = sorted(set(ends.searchsorted(np.arange(0, ends[-1], _CHUNK), "right").tolist()))
+    if total > _CHUNK:
+        cuts = sorted(set(ends.searchsorted(np.arange(0, total, _CHUNK), "right").tolist()))
     firsts, seconds = [], []
     for low, high in zip(cuts, [*cuts[1:], len(ends)], strict=True):
         first = np.arange(low, high).repeat(counts[low:high])
         second = shifts.take(first)
-        second += np.arange(ends[high - 1] - len(first), ends[high - 1])
+        second += np.arange((end := ends.item(high - 1)) - len(first), end)
         first >>= 1
         gaps = points.take(first)
         gaps -= points.take(second)
@@ -107,7 +108,10 @@ def _cells(values: Array, low: float, high: float, radius: float, slices: int) -
     """Cells along one axis, and their count. Values within `radius` are at most `slices` cells apart."""
     size = radius / slices * (1 + 1e-6)  # The margin outweighs any rounding below.
     if high - low < size * _MAX_CELLS:
-        return ((values.astype(np.float64) - low) / size).astype(np.int64), int((high - low) / size) + 1
+        scaled = values.astype(np.float64)
+        scaled -= low
+        scaled /= size
+        return scaled.astype(np.int64), int((high - low) / size) + 1
     # Far-flung points must not coarsen the grid for the rest, so close the empty gaps.
     order = values.argsort()
     steps: Array = np.diff(values[order].astype(np.float64), prepend=low)
@@ -123,15 +127,17 @@ def _sorted(cell: Array, count: int) -> tuple[Array, Array]:
     if count.bit_length() + bits > 63:
         order = cell.argsort(kind="stable")
         return cell[order], order
-    packed = cell << bits | np.arange(len(cell))
+    packed = cell << bits
+    packed |= np.arange(len(cell))
     packed.sort()
     return packed >> bits, packed & ((1 << bits) - 1)
 
 
 def _first_at(cell: Array, offsets: tuple[int, ...]) -> list[Array]:
     """For each offset and point, the first point whose cell is at least that much later."""
-    size = int(cell[-1]) + max(offsets) + 1
+    size = cell.item(-1) + max(offsets) + 1
     if size > 32 * len(cell):
         return [cell.searchsorted(cell + offset) for offset in offsets]
-    before = np.bincount(cell + 1, minlength=size).cumsum()
-    return [before[offset:].take(cell) for offset in offsets]
+    up_to = np.bincount(cell, minlength=size)
+    np.add.accumulate(up_to, out=up_to)
+    return [up_to[offset - 1 :].take(cell) for offset in offsets]
