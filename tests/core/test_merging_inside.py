@@ -337,3 +337,19 @@ def test_a_value_of_another_kind_that_play_has_set_stays(rig):
     """).instance
     guard.seen = {1}
     assert rig.swap().seen == {1} and "seen: set, and so kept" in rig.told
+
+
+def test_a_table_keeps_keys_that_look_alike_and_the_order_that_play_gave_it(rig):
+    rig.start("""
+        from collections import OrderedDict
+        THREAT = {}
+        class Foe: pass
+        class Guard:
+            def __init__(self): self.recent = OrderedDict(a=1, b=«2|3»)
+            def Run(self):
+                self.api.say((len(THREAT), *self.recent.items()))
+                THREAT[Foe()] = 1
+                self.recent.move_to_end("a")
+    """, frames=3)  # fmt: skip
+    rig.swap()
+    assert rig.play() == [(3, ("b", 3), ("a", 1))]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import gc
+from collections import OrderedDict
+from collections.abc import Iterable
 from enum import Enum
 from types import CellType, FunctionType
 from typing import Any
@@ -34,8 +36,17 @@ def members(value: Any, layouts: Layouts) -> dict[str, tuple[Any, Any]]:
         return held | {f".{name}": (name, item) for name, item in vars(value).items()}
     layout = layouts[type(value)]
     if isinstance(value, dict) and layout.shape:
-        return {str(fingerprint(key, layouts)): (key, item) for key, item in dict.items(value)}
+        base: Any = OrderedDict if isinstance(value, OrderedDict) else dict
+        return by_key(base.items(value), layouts)
     return {name: (name, item) for name, item in layout.fields(value).items()} if layout.open else {}
+
+
+def by_key(entries: Iterable[tuple[Any, Any]], layouts: Layouts) -> dict[str, tuple[Any, Any]]:
+    found: dict[str, tuple[Any, Any]] = {}
+    for entry in entries:
+        name = str(fingerprint(entry[0], layouts))
+        found[f"{name} {len(found)}" if name in found else name] = entry  # Two sprites may look alike.
+    return found
 
 
 def items_or_members(value: Any, layouts: Layouts) -> dict[str, tuple[Any, Any]]:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..scripts.matching import align
 from ..state.fingerprint import fingerprint
-from ..state.members import CHANCE, KIND, SEEN, STEP, Prints, cells_of, items_or_members
+from ..state.members import CHANCE, KIND, SEEN, STEP, Prints, by_key, cells_of, items_or_members
 from ..state.shapes import ATOMS, MISSING
 
 if TYPE_CHECKING:
@@ -138,11 +138,10 @@ class Inside:
     def _keys(self, live: Any, fresh: Any, was: Prints, new: Prints, path: str) -> Any:
         """It is filled anew, since the edit may have changed the order of the keys, or their enum."""
         resolve, held = self._merging.rehoming.resolve, items_or_members(live, self._layouts)
-        names = {
-            old: str(fingerprint(resolve(key), self._layouts)) for old, (key, _) in held.items() if old in was
-        }
-        held = {names.get(old, old): entry for old, entry in held.items()}
-        was = {names.get(old, old): prints for old, prints in was.items()}
+        if any(resolve(held[key][0]) is not held[key][0] for key in was if key in held):
+            moved = by_key(((resolve(key), value) for key, value in held.values()), self._layouts)
+            names = dict(zip(held, moved, strict=True))
+            held, was = moved, {names.get(old, old): prints for old, prints in was.items()}
         made = items_or_members(fresh, self._layouts)
         is_in_order = [key for key in held if key in was] == [key for key in was if key in held]
         entries = []
