@@ -65,6 +65,14 @@ class Rig:
         assert not self.faults
         return self.handle.instance
 
+    def load_into_edit(self, **options):
+        """Save, and load that into the next edit in a new host. Gives the instance."""
+        save = self.host.snapshot()
+        self.edit()
+        self.open().restore(save, **options)
+        (self.handle,) = self.host.handles(1)
+        return self.handle.instance
+
     @property
     def told(self):
         return "\n".join([*map(str, self.host.swaps), *self.faults])

@@ -353,3 +353,20 @@ def test_a_table_keeps_keys_that_look_alike_and_the_order_that_play_gave_it(rig)
     """, frames=3)  # fmt: skip
     rig.swap()
     assert rig.play() == [(3, ("b", 3), ("a", 1))]
+
+
+@pytest.mark.parametrize("made", ["[]", "deque()", "[Guard()]"])
+@pytest.mark.parametrize("loads", [False, True])
+def test_what_else_names_a_variable_that_play_has_filled_still_does(rig, made, loads):
+    rig.start("""
+        from collections import deque
+        class Guard:
+            def Run(self):
+                LOG.append(1)
+                self.api.say(SAME is LOG«| is CHANNELS["log"]»)
+        LOG = MADE
+        SAME = LOG
+        «|CHANNELS = {"log": LOG}»
+    """.replace("MADE", made), frames=1)  # fmt: skip
+    rig.load_into_edit() if loads else rig.swap()
+    assert rig.play() == [True]

@@ -38,8 +38,7 @@ class Inside:
         """Gives what is to stand for `live`, which is most often itself."""
         self._name = name
         self._find(live, was, "")
-        is_original = self._is_fixed(self._holder, name) or self._is_original(live, was)
-        if not (self._merging.is_same_kind(live, fresh) and is_original):
+        if not (self._is_fixed(self._holder, name) or self._is_original(live, was)):
             self.is_whole = False
             return live
         self._shared = set() if self._merging.is_a_load else self._held_elsewhere()

@@ -151,9 +151,15 @@ class Merging:
         holder: object = None,
     ) -> tuple[Any, bool]:
         """A value that play has changed stays, and merges inside. Gives it, and whether it has the edit."""
-        if was is None or default is None or not default.own or not (was.inner or default.inner):
+        if not (was and default and default.own) or type(live) in ATOMS or live is default.value:
             return live, False
-        if type(live) in ATOMS or type(default.value) in ATOMS or live is default.value:
+        if not self.is_same_kind(live, default.value):
+            return live, False
+        # For second names and new holders. Equal tuples may be one object by chance.
+        is_original = (self.is_a_load or live is was.value) and not isinstance(live, tuple | frozenset | Enum)
+        if is_original and not (callable(live) or self.rehoming.has_alias(default.value)):
+            self.rehoming.alias(default.value, live)
+        if not (was.inner or default.inner):
             return live, False
         inside = Inside(self, holder, marks)
         return inside.merge(name, live, default.value, was.inner, default.inner), inside.is_whole
