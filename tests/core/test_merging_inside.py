@@ -370,3 +370,42 @@ def test_what_else_names_a_variable_that_play_has_filled_still_does(rig, made, l
     """.replace("MADE", made), frames=1)  # fmt: skip
     rig.load_into_edit() if loads else rig.swap()
     assert rig.play() == [True]
+
+
+@pytest.mark.parametrize(
+    ("default", "show", "expected"),
+    [
+        ("Point(«1|2»)", "[0]", 2),
+        ("Route([«1|2»])", "[0]", 2),
+        ("Bag(«1|2»)", ".size", 2),
+        ("{Foe(): 1, Foe(): «1|2»}", ".values().__len__()", 2),
+        ("dict.fromkeys(range(«900|1100»))", ".__len__()", 1100),
+    ],
+)
+def test_a_member_that_its_fields_or_keys_do_not_describe_is_merged_as_a_whole(rig, default, show, expected):
+    rig.start("""
+        from typing import NamedTuple
+        class Point(NamedTuple): x: int
+        class Route(list): pass
+        class Foe: pass
+        class Bag(dict):
+            def __init__(self, size): self.size = size
+        class Guard:
+            def __init__(self): self.table = {"runs": 0, "it": DEFAULT}
+            def Run(self):
+                self.table["runs"] += 1
+                self.api.say((self.table["runs"], self.table["it"]SHOW))
+    """.replace("DEFAULT", default).replace("SHOW", show), frames=1)  # fmt: skip
+    rig.swap()
+    assert rig.play() == [(2, expected)]
+
+
+@pytest.mark.parametrize("default", ["defaultdict(«list|set»)", "dict.fromkeys(range(«900|1100»))"])
+def test_an_edit_that_no_member_shows_is_reported_as_kept(rig, default):
+    rig.start("""
+        from collections import defaultdict
+        class Guard:
+            def __init__(self): self.table = DEFAULT
+            def Run(self): self.table[0] = 1
+    """.replace("DEFAULT", default), frames=1)  # fmt: skip
+    assert rig.swap().table[0] == 1 and "table: set, and so kept" in rig.told

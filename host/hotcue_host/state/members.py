@@ -88,6 +88,8 @@ def _opens(value: Any, layouts: Layouts) -> bool:
     if cls is list or cls is tuple:  # One of plain values, such as a position or a route, is one value.
         inner = value if len(value) <= _MOST_MEMBERS else ()
         return any(type(item) not in (list, tuple) and _opens(item, layouts) for item in inner)
-    if isinstance(value, dict):
-        return bool(layouts[cls].shape) and len(value) <= _MOST_MEMBERS
-    return layouts[cls].open and not isinstance(value, Enum)
+    layout = layouts[cls]
+    if isinstance(value, dict) and layout.shape and len(value) <= _MOST_MEMBERS:
+        # An object's print changes in play, so as a key it cannot be found again.
+        return not (layout.fields(value) or any(_opens(key, layouts) for key in value))
+    return layout.open and not (layout.shape or isinstance(value, Enum))

@@ -94,10 +94,10 @@ class Inside:
     def _value(self, live: Any, fresh: Any, was: Any, new: Any, path: str, is_fixed: bool = False) -> Any:
         merging = self._merging
         is_twin = live is not MISSING and type(live) not in ATOMS and merging.is_same_kind(live, fresh)
-        is_open = type(was) is dict and (type(new) is dict or new in ("[]", "()"))
+        is_open = type(was) is dict is type(new)
         if is_twin and is_open and path not in self._shared and (is_fixed or self._is_original(live, was)):
-            return self._within(live, fresh, was, new if type(new) is dict else {}, path)
-        is_leaf = not any(type(each) is dict or _is_seen(each) for each in (was, new))
+            return self._within(live, fresh, was, new, path)
+        is_leaf = not (type(was) is dict or _is_seen(was) or _is_seen(new))
         if was == new or CHANCE in (was, new):
             if is_twin and is_leaf and self._is_unset(live, was):
                 merging.unify(live, fresh, take=False)

@@ -143,7 +143,7 @@ class Upgrade:
     ) -> bool:
         """Whether all of the edit to its default has reached a value that play has changed."""
         default, earlier = self.new.fields[name], self.old.fields[name]
-        if not (default.own and (default.inner or earlier.inner)):
+        if not (default.own and default.inner):
             return False
         value = self.version.default_of(name, fresh, self._layouts)
         if name in layer.handle.params or (name in shared and not self._is_shared_within(layer, name)):

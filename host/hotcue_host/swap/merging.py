@@ -159,10 +159,12 @@ class Merging:
         is_original = (self.is_a_load or live is was.value) and not isinstance(live, tuple | frozenset | Enum)
         if is_original and not (callable(live) or self.rehoming.has_alias(default.value)):
             self.rehoming.alias(default.value, live)
-        if not (was.inner or default.inner):
+        if not default.inner:
             return live, False
         inside = Inside(self, holder, marks)
-        return inside.merge(name, live, default.value, was.inner, default.inner), inside.is_whole
+        merged = inside.merge(name, live, default.value, was.inner, default.inner)
+        # An edit may lie where the members do not show it, as in the size of a font.
+        return merged, inside.is_whole and str(was.inner) != str(default.inner)
 
     def was_called(self, cls: type, name: str) -> bool:
         olds = (old for old, new in self._pairing.classes.items() if new is cls) if self._pairing else ()
