@@ -19,20 +19,20 @@ TREE = """
             self.guard.api.say(f"{self.word}{self.runs}")
     class Guard:
         def __init__(self):
-            self.tree = Seq(Say(self, "a"), Seq(«Say(self, "b")|Say(self, "b"), Say(self, "c")|Say(self, "C")»))
+            self.tree = Seq(Say(self, "a"), Seq(«Say(self, "b")|Say(self, "b"), Say(self, "c")|Say(self, "B"), Say(self, "c")»))
         def Run(self):
             self.tree.tick()
 """
 
 
 @pytest.mark.parametrize("kind", ["list", "tuple"])
-def test_a_tree_gains_and_loses_nodes_and_keeps_the_state_of_the_rest(rig, kind):
+def test_a_tree_gains_nodes_and_keeps_the_state_of_the_rest(rig, kind):
     rig.start(TREE.replace("KIND", kind), frames=2)
     inner = rig.swap().tree.kids[1]
     assert rig.play(4) == ["a2", "b2", "a3", "c1"]
     assert [kid.parent is inner and kid.guard is rig.handle.instance for kid in inner.kids] == [True, True]
     rig.swap()
-    assert [word[0] for word in rig.play(2)] == ["a", "C"] and "kept" not in rig.told
+    assert [word[0] for word in rig.play(2)] == ["a", "B"] and "kept" not in rig.told
 
 
 @pytest.mark.parametrize("home", ["self.arms", "ARMS"])
@@ -409,3 +409,28 @@ def test_an_edit_that_no_member_shows_is_reported_as_kept(rig, default):
             def Run(self): self.table[0] = 1
     """.replace("DEFAULT", default), frames=1)  # fmt: skip
     assert rig.swap().table[0] == 1 and "table: set, and so kept" in rig.told
+
+
+@pytest.mark.parametrize(
+    ("edited", "expected", "is_kept"),
+    [
+        ('Item("bomb", 5), Item("potion", 6), Item("rope", 1)', {"bomb": 5, "potion": 4, "rope": 1}, True),
+        ('Item("rope", 2), Item("potion", 6)', {"rope": 2, "potion": 4}, True),
+        ('Item("potion", 5)', {"potion": 4}, False),
+        ('Item("rope", 1)', {"potion": 4, "rope": 1}, True),
+        ('Drink("potion", 5), Item("rope", 1)', {"potion": 4, "rope": 1}, True),
+        ('Item("bomb", 5), Item("axe", 1), Item("rope", 1)', {"potion": 4, "rope": 1}, True),
+        ("", {"potion": 4, "rope": 1}, True),
+    ],
+)
+def test_what_play_has_done_to_an_item_stays_with_that_item(rig, edited, expected, is_kept):
+    rig.start("""
+        class Item:
+            def __init__(self, name, count): self.name, self.count = name, count
+        class Drink(Item): pass
+        class Guard:
+            def __init__(self): self.bag = [«Item("potion", 5), Item("rope", 1)|EDITED»]
+            def Run(self): self.bag[0].count -= 1
+    """.replace("EDITED", edited), frames=1)  # fmt: skip
+    assert [(item.name, item.count) for item in rig.swap().bag] == list(expected.items())
+    assert ("kept" in rig.told) is is_kept

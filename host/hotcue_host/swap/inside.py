@@ -12,7 +12,6 @@ from sys import getrefcount
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from ..scripts.matching import align
 from ..state.fingerprint import fingerprint
 from ..state.members import CHANCE, KIND, SEEN, STEP, Prints, by_key, cells_of, items_or_members
 from ..state.shapes import ATOMS, MISSING
@@ -159,18 +158,18 @@ class Inside:
     def _items(self, live: Any, fresh: Any, was: Prints, new: Prints, path: str) -> Any:
         """Items have no names, so they merge only while play has added, removed and moved none."""
         olds, news = ([each[key] for key in each if key != KIND] for each in (was, new))
-        is_known = olds and len(olds) == len(live) and len(news) == len(fresh)
-        if not (is_known and all(map(self._is_in_place, live, olds))):
+        is_known = olds and len(olds) == len(live) and all(map(self._is_in_place, live, olds))
+        pairs = _pair(olds, news).items() if is_known else ()
+        places = {old: place for old, place in pairs if self._merging.is_same_kind(live[old], fresh[place])}
+        # To drop an item that play has changed would lose that for good, even if the edit is taken back.
+        if not (is_known and all(n in places or self._is_unset(live[n], olds[n]) for n in range(len(live)))):
             self.is_whole = self.is_whole and was == new
             return live
         if type(live) is list and not self._stands_for(live, fresh):
             return live
         items = list(fresh)
-        for old, place in align(list(map(str, olds)), list(map(str, news))).items():
-            if self._merging.is_same_kind(live[old], fresh[place]):
-                items[place] = self._value(
-                    live[old], fresh[place], olds[old], news[place], f"{path}{STEP}{old}"
-                )
+        for old, place in places.items():
+            items[place] = self._value(live[old], fresh[place], olds[old], news[place], f"{path}{STEP}{old}")
         if list(map(id, items)) == list(map(id, live)):
             return live
         if type(live) is tuple:
@@ -197,6 +196,26 @@ class Inside:
         is_first = id(live) not in merging.settled and merging.rehoming.resolve(fresh) is live
         merging.settled.add(id(live))
         return is_first
+
+
+def _pair(olds: list[Any], news: list[Any]) -> dict[int, int]:
+    """Items pair by all that they hold, or else by class and name, or else by place."""
+    found: dict[int, int] = {}
+    for describe in (str, _label):
+        alike: dict[str, tuple[list[int], list[int]]] = {}
+        for side, (items, taken) in enumerate([(olds, set(found)), (news, set(found.values()))]):
+            for place in (place for place in range(len(items)) if place not in taken):
+                alike.setdefault(describe(items[place]), ([], []))[side].append(place)
+        for before, after in alike.values():
+            found.update(zip(before, after, strict=True) if len(before) == len(after) else ())
+    free = set(range(len(news))).difference(found.values()) if len(olds) == len(news) else ()
+    return {place: place for place in free} | found
+
+
+def _label(prints: Any) -> str:
+    """Its class, and its first text or enum member."""
+    held = prints.values() if type(prints) is dict else ()
+    return str([each for each in held if type(each) is str and (each[0] == "'" or each[0].isalpha())][:2])
 
 
 def _is_seen(prints: Any) -> bool:
