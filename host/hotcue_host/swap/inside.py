@@ -45,6 +45,8 @@ class Inside:
 
     def _find(self, live: Any, was: Prints, path: str) -> None:
         self._found[path] = live
+        if not any(type(prints) is dict or _is_seen(prints) for prints in was.values()):
+            return  # Play may have made it large.
         for key, (_, item) in items_or_members(live, self._layouts).items():
             if type(prints := was.get(key)) is dict:
                 self._find(item, prints, path + STEP + key)
