@@ -434,3 +434,15 @@ def test_what_play_has_done_to_an_item_stays_with_that_item(rig, edited, expecte
     """.replace("EDITED", edited), frames=1)  # fmt: skip
     assert [(item.name, item.count) for item in rig.swap().bag] == list(expected.items())
     assert ("kept" in rig.told) is is_kept
+
+
+def test_a_setter_that_goes_and_comes_back_is_not_handed_an_old_value(rig):
+    rig.start("""
+        class Guard:
+            def __init__(self): self._hp = 10
+            hp = property(lambda self: self._hp«, print||, lambda self, hp: setattr(self, "_hp", hp)»)
+            def Run(self): self._hp = self.hp - 1
+    """, frames=1)  # fmt: skip
+    rig.swap()
+    rig.play()
+    assert rig.swap().hp == 8

@@ -44,7 +44,8 @@ class Objects:
         """A property that has become a plain field gives it its value."""
         for name in sorted(setters(self._old) - setters(self._new)):
             default = getattr(self._new, name, MISSING)
-            for value in values if self._is_named(name) and not callable(default) else ():
+            is_field = not (callable(default) or isinstance(default, property))
+            for value in values if is_field and self._is_named(name) else ():
                 try:
                     held = getattr(value, name)
                 except Exception:  # This may be the very fault that is being taken back.
