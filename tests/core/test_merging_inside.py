@@ -446,3 +446,21 @@ def test_a_setter_that_goes_and_comes_back_is_not_handed_an_old_value(rig):
     rig.swap()
     rig.play()
     assert rig.swap().hp == 8
+
+
+@pytest.mark.parametrize("line", ["self.«_hp|hp» = 10", "self.hp = «10|20»"])
+@pytest.mark.parametrize("loads", [False, True])
+def test_a_line_that_assigns_through_a_setter_does_not_undo_play(rig, line, loads):
+    rig.start("""
+        class Health:
+            hp = property(lambda self: self._hp, lambda self, hp: setattr(self, "_hp", hp))
+            def __init__(self): LINE
+        class Guard:
+            hp = Health.hp
+            def Initialize(self, api):
+                self.pet = api and Health()
+                LINE
+            def Run(self): self.hp, self.pet.hp = self.hp - 1, self.pet.hp - 1
+    """.replace("LINE", line), frames=1)  # fmt: skip
+    guard = rig.load_into_edit() if loads else rig.swap()
+    assert (guard.hp, guard.pet.hp) == (9, 9) and "hp" not in vars(guard)

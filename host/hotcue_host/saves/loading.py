@@ -14,11 +14,11 @@ from ..state.image import reachable
 from ..swap.cast import Merges
 from ..swap.classes import change_classes
 from ..swap.declared import Declared
-from ..swap.helpers import Gain
+from ..swap.helpers import Gain, setters
 from ..swap.instances import Upgrade
 from ..swap.journal import Journal
 from ..swap.merging import Merging
-from ..swap.objects import hand_to_property, setters
+from ..swap.objects import hand_to_property
 from ..swap.rehoming import Rehoming
 from ..swap.report import SwapReport
 from ..swap.transaction import Transaction

@@ -23,6 +23,7 @@ from ..state.fingerprint import digest, extent, fingerprint
 from ..state.image import Image
 from ..state.members import CHANCE, in_common, member_prints
 from ..state.shapes import ATOMS, MISSING, Layouts, is_plain
+from .helpers import setters
 from .setup import Statement, evaluator, launch, statements_of
 
 # Enough tries that a random choice between two values is all but sure to show.
@@ -59,10 +60,12 @@ class _Analysis:
         assigns = [name for statement in self.statements for name in statement.assigns]
         self.assigned = {name: each.value_text for each in self.statements for name in each.assigns}
         self.computed = {statement.plain[0] for statement in self.statements if statement.plain}
+        # What a setter is handed is no default: the value is kept under some other name.
+        once = {name for name in assigns if assigns.count(name) == 1} - setters(cls)
         self.constants = {
             statement.plain[0]: evaluator(statement)
             for statement in self.statements
-            if statement.plain and assigns.count(statement.plain[0]) == 1 and statement.is_constant(purity)
+            if statement.plain and statement.plain[0] in once and statement.is_constant(purity)
         }
 
 

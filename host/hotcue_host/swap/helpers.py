@@ -8,6 +8,7 @@ from typing import Any
 
 from ..code.loader import Loader
 from ..errors import HotcueError
+from ..state.image import visible_fields
 from ..state.shapes import MISSING
 from .journal import Journal
 from .setup import Statement, renames, runner, statements_of
@@ -28,11 +29,21 @@ def declared_fields(loader: Loader, cls: type) -> dict[str, str]:
     return found
 
 
+def setters(cls: type) -> set[str]:
+    return {name for name, each in visible_fields(cls).items() if type(each) is property and each.fset}
+
+
+def as_stored(fields: dict[str, str], cls: type, before: Collection[str]) -> dict[str, str]:
+    """A line that now assigns `_hp` through the property `hp` has added no field."""
+    backed = {name for name in fields if name not in before and f"_{name}" in before} & setters(cls)
+    return {"_" * (name in backed) + name: text for name, text in fields.items()}
+
+
 class Gain:
     """What objects that were made with the fields `before` lack, in the class `cls`."""
 
     def __init__(self, loader: Loader, cls: type, before: dict[str, str]) -> None:
-        after = declared_fields(loader, cls)
+        after = as_stored(declared_fields(loader, cls), cls, before)
         # A constant is no sign of a rename, and can be had anyway.
         self._renames = renames(
             before, {n: text if text[:1].isalpha() and text.islower() else "" for n, text in after.items()}

@@ -17,6 +17,7 @@ from ..state.image import class_fields, reachable
 from ..state.members import KIND, cells_of, items_or_members
 from ..state.shapes import ATOMS, MISSING
 from .declared import Declared, Version, own_fields, silence
+from .helpers import as_stored
 from .merging import Merging
 from .new_lines import NewLines
 from .report import SwapReport
@@ -29,7 +30,7 @@ class Upgrade:
         self._merging, self._report = merging, report
         self._journal, self._layouts, new = merging.journal, merging.layouts, self.new
         before = dict.fromkeys(old.fields, "") | old.assigned
-        after = dict.fromkeys(new.fields, "") | new.assigned
+        after = dict.fromkeys(new.fields, "") | as_stored(new.assigned, version.cls, before)
         self._renames = renames(before, after)
         self._edited = [
             name
@@ -39,7 +40,7 @@ class Upgrade:
         self._added = [name for name in new.fields if name not in before]
         self._removed = before.keys() - after.keys() - self._renames.keys()
         self._removed |= old.shared.keys() - new.shared.keys() - after.keys()
-        self._unset = [name for name in new.assigned if name not in before]
+        self._unset = [name for name in new.assigned if name in after and name not in before]
         self._is_local = "<locals>" in version.cls.__qualname__
         self._lines = NewLines(old, version)
         self._changes_fields = any((self._edited, self._added, self._removed, self._renames, self._is_local))

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from ..code.loader import Loader
 from ..code.syntax import is_call_free, last_name, names_read
-from ..state.image import Image, visible_fields
+from ..state.image import Image
 from ..state.shapes import ATOMS, MISSING
 from .functions import defaults_of
-from .helpers import constructor
+from .helpers import constructor, setters
 from .journal import Journal
 from .merging import Merging
 from .pairing import Pairing
@@ -122,7 +122,3 @@ def hand_to_property(journal: Journal, name: str, values: list[Any]) -> None:
 
 def _is_frozen(value: Any) -> bool:
     return type(value) in ATOMS or (type(value) is tuple and all(map(_is_frozen, value)))
-
-
-def setters(cls: type) -> set[str]:
-    return {name for name, each in visible_fields(cls).items() if type(each) is property and each.fset}
