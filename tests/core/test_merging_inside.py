@@ -464,3 +464,33 @@ def test_a_line_that_assigns_through_a_setter_does_not_undo_play(rig, line, load
     """.replace("LINE", line), frames=1)  # fmt: skip
     guard = rig.load_into_edit() if loads else rig.swap()
     assert (guard.hp, guard.pet.hp) == (9, 9) and "hp" not in vars(guard)
+
+
+@pytest.mark.parametrize("loads", [False, True])
+@pytest.mark.parametrize(("frames", "expected"), [(0, (20, 10)), (1, (9, 9))])
+def test_a_property_that_becomes_a_field_has_what_lay_behind_it(rig, loads, frames, expected):
+    rig.start("""
+        class Health:
+            «hp = property(lambda self: self._hp, lambda self, hp: setattr(self, "_hp", hp))|»
+            def __init__(self): self.«_hp|hp» = 10
+        class Guard:
+            «hp = Health.hp|»
+            def __init__(self): self.«_hp = 10|hp = 20»
+            def Initialize(self, api): self.pet = api and Health()
+            def Run(self): self.hp, self.pet.hp = self.hp - 1, self.pet.hp - 1
+    """, frames=frames)  # fmt: skip
+    guard = rig.load_into_edit() if loads else rig.swap()
+    assert (guard.hp, guard.pet.hp) == expected and "_hp" not in vars(guard)
+
+
+def test_a_slot_that_becomes_a_property_is_handed_to_it(rig):
+    rig.start("""
+        class Health:
+            __slots__ = ["«now|_now»"]
+            «|now = property(lambda self: self._now, lambda self, now: setattr(self, "_now", now))»
+            def __init__(self): self.«now|_now» = 10
+        class Guard:
+            def __init__(self): self.health = Health()
+            def Run(self): self.health.now -= 1
+    """, frames=1)  # fmt: skip
+    assert rig.swap().health.now == 9

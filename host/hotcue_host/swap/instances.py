@@ -94,9 +94,12 @@ class Upgrade:
         if layer.past:
             self._recall(layer, fields)
         for was, name in self._renames.items():
-            if was in fields and name not in fields:
-                fields[name] = fields.pop(was)
-                put(instance, name, fields[name])
+            if was in fields and self._follows_default(layer, was, name):
+                del fields[was]
+                fields.pop(name, None)
+                put(instance, was, MISSING)
+            elif was in fields and (name not in fields or was == f"_{name}"):
+                put(instance, name, fields.setdefault(name, fields.pop(was)))
                 put(instance, was, MISSING)
                 self._journal.set(layer, "marks", layer.marks | {name} if was in layer.marks else layer.marks)
         for name in (*self._edited, *self._added):
@@ -172,6 +175,12 @@ class Upgrade:
             if value is not layer.instance
             for held in inner.values()
         )
+
+    def _follows_default(self, layer: Layer, was: str, name: str) -> bool:
+        """Whether a renamed field is unset, and is to stay so."""
+        earlier = self.old.fields.get(was)
+        is_plain = earlier and type(earlier.print) is not str and name in self._added
+        return bool(is_plain) and name not in layer.marks and not self._stays(layer, was)
 
     def _stays(self, layer: Layer, name: str) -> bool:
         return name in layer.marks or self.old.fields[name].by_chance

@@ -111,11 +111,13 @@ class Objects:
 
 def hand_to_property(journal: Journal, name: str, values: list[Any]) -> None:
     """A field that has become a property is given to its setter."""
-    holders = [value for value in values if name in journal.layouts[type(value)].fields(value)]
+    fields = (
+        journal.layouts[type(each)].fields(each) | journal.unplaced.get(id(each), {}) for each in values
+    )
+    holders = [(value, each[name]) for value, each in zip(values, fields, strict=True) if name in each]
     if holders:
-        journal.on_undo(Image(holders, journal.layouts).restore)
-    for value in holders:
-        held = journal.layouts[type(value)].fields(value)[name]
+        journal.on_undo(Image([value for value, _ in holders], journal.layouts).restore)
+    for value, held in holders:
         journal.put(value, name, MISSING)
         setattr(value, name, held)
 
