@@ -494,3 +494,16 @@ def test_a_slot_that_becomes_a_property_is_handed_to_it(rig):
             def Run(self): self.health.now -= 1
     """, frames=1)  # fmt: skip
     assert rig.swap().health.now == 9
+
+
+def test_a_saved_tuple_of_objects_gains_an_item(rig):
+    rig.start("""
+        class Gun: shots = 0
+        GUNS = (Gun(), «|None, »)
+        class Guard:
+            def Run(self):
+                GUNS[0].shots += 1
+                self.api.say((GUNS[0].shots, len(GUNS)))
+    """, frames=1)  # fmt: skip
+    rig.load_into_edit()
+    assert rig.play() == [(2, 2)]

@@ -178,9 +178,9 @@ def _put(merging: Merging, unit: Unit, scope: str, name: str, record: VariableRe
     was = default_from(record.default) if record.default else None
     is_edited = bool(was and default and was.differs(default))
     if record.is_set and not (is_edited and was and was.by_chance):
-        journal.put_variable(unit.holder(scope), name, record.value)
+        merged, _ = merging.keep(name, record.value, was, default, set())
+        journal.put_variable(unit.holder(scope), name, merged)
         journal.set(unit, "marks", unit.marks | {(scope, name)})
-        merging.keep(name, record.value, was, default, set())
         if default and merging.rehoming.resolve(default.value) is record.value:
             journal.set(default, "value", record.value)
     elif is_edited:
