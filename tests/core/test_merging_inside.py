@@ -507,3 +507,12 @@ def test_a_saved_tuple_of_objects_gains_an_item(rig):
     """, frames=1)  # fmt: skip
     rig.load_into_edit()
     assert rig.play() == [(2, 2)]
+
+
+def test_a_field_of_another_kind_is_no_successor_to_a_private_one(rig):
+    rig.start("""
+        class Guard:
+            def __init__(self): self.«_hits = 0|hits = []»
+            def Run(self): self.«_hits += 1|hits.append(1)»
+    """, frames=1)  # fmt: skip
+    assert rig.swap().hits == []

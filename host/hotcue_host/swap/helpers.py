@@ -49,6 +49,9 @@ class Gain:
             before, {n: text if text[:1].isalpha() and text.islower() else "" for n, text in after.items()}
         )
         self.added = [name for name in after if name not in before]
+        for name in (name for name in self.added if f"_{name}" not in after):
+            if before.get(f"_{name}") == after[name]:  # A property has become a field.
+                self._renames[f"_{name}"] = name
         self._defaults: dict[str, Callable[[], Any]] = {}
         self._steps: list[tuple[Collection[str], Any]] = []
         # Why some field cannot be had, by field.
@@ -75,7 +78,7 @@ class Gain:
         layout = journal.layouts[type(value)]
         for was, name in self._renames.items():
             if was in (fields := layout.fields(value) | journal.unplaced.get(id(value), {})):
-                journal.put(value, name, fields[was])
+                journal.put(value, name, fields.get(name, fields[was]))
                 journal.put(value, was, MISSING)
         missing = [name for name in self.added if name not in layout.fields(value)]
         for name in missing:

@@ -38,6 +38,9 @@ class Upgrade:
             if name in new.fields and _is_edited(was, new.fields[name])
         ]
         self._added = [name for name in new.fields if name not in before]
+        for name in (name for name in self._added if f"_{name}" in old.fields.keys() - after.keys()):
+            if _kind(old.fields[f"_{name}"]) == _kind(new.fields[name]):  # A property has become a field.
+                self._renames[f"_{name}"] = name
         self._removed = before.keys() - after.keys() - self._renames.keys()
         self._removed |= old.shared.keys() - new.shared.keys() - after.keys()
         self._unset = [name for name in new.assigned if name in after and name not in before]
@@ -312,6 +315,10 @@ def _is_edited(was: Default, new: Default) -> bool:
     """One counted or random part does not hide an edit to the rest."""
     is_mixed = was.by_chance and new.by_chance and KIND in was.inner and KIND in new.inner
     return was.differs(new) or (is_mixed and was.inner != new.inner)
+
+
+def _kind(default: Default) -> object:
+    return type(default.print) in (int, float) or default.inner.get(KIND, type(default.print))
 
 
 def _withdrawn(name: str, declared: Declared) -> str:

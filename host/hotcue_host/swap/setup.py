@@ -143,17 +143,14 @@ def launch(node: Any, api: str | None = None) -> str:
 
 def renames(before: dict[str, str], after: dict[str, str]) -> dict[str, str]:
     """Each name that went, with one that came and has the same text. Equal texts pair in order."""
-    gone = before.keys() - after.keys()
-    came = [(n, text) for n, text in after.items() if text and n not in before and f"_{n}" not in gone]
+    came = [(name, text) for name, text in after.items() if text and name not in before]
     # A private field's name follows its class's.
     private = {name.partition("__")[2]: name for name in after if name not in before and name[0] == "_"}
     found = {}
     for was, text in before.items():
-        if was in gone and was[0] == "_" and "__" in was and was.partition("__")[2] in private:
+        if was not in after and was[0] == "_" and "__" in was and was.partition("__")[2] in private:
             found[was] = private[was.partition("__")[2]]
-        elif was in gone and was[0] == "_" and was[1:] in after.keys() - before.keys():
-            found[was] = was[1:]  # As when a property becomes a plain field.
-        elif was in gone and (heir := next((entry for entry in came if entry[1] == text), None)):
+        elif was not in after and (heir := next((entry for entry in came if entry[1] == text), None)):
             came.remove(heir)
             found[was] = heir[0]
     return found
