@@ -516,3 +516,15 @@ def test_a_field_of_another_kind_is_no_successor_to_a_private_one(rig):
             def Run(self): self.«_hits += 1|hits.append(1)»
     """, frames=1)  # fmt: skip
     assert rig.swap().hits == []
+
+
+def test_a_default_argument_goes_with_its_method_to_a_base_class(rig):
+    rig.start("""
+        class Base:
+            «pass|def count(self, seen=[]): return seen.append(1) or len(seen)»
+        class Guard(Base):
+            «def count(self, seen=[]): return seen.append(1) or len(seen)|»
+            def Run(self): self.api.say(self.count())
+    """, frames=2)  # fmt: skip
+    rig.swap()
+    assert rig.play() == [3]

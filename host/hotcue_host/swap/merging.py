@@ -126,7 +126,11 @@ class Merging:
         }
         return dict(renames(before, after).items() & uses)
 
-    def pocket(self, new: Unit, scope: str, name: str, live: Any, was: Default | None) -> None:
+    def pocket(self, new: Unit, old: Unit, scope: str, name: str, live: Any) -> None:
+        was, last = old.defaults[scope].get(name), scope.rpartition(".")[2]
+        if scope not in new.defaults and last[-1] == ")":  # A method may have moved to another class.
+            heirs = [each for each in new.defaults if each.endswith(f".{last}") and each not in old.defaults]
+            scope = heirs[0] if len(heirs) == 1 else scope
         if scope in new.defaults and (was is None or name in new.defaults[scope]):
             default = new.defaults[scope].get(name)
             live, merged = self.keep(name, live, was, default, set())

@@ -148,10 +148,10 @@ class Transaction:
         for unit in (unit for package in self.packages for unit in package.units.values()):
             if not (pockets := self._loader.pockets.get(unit)):
                 continue
-            for scope, defaults in pockets.defaults.items():
+            for scope in pockets.defaults:
                 for name, value in pockets.variables(scope).items():
                     if pockets.is_set(scope, name, value, self._journal.layouts):
-                        yield unit, scope, name, value, defaults.get(name)
+                        yield unit, pockets, scope, name, value
 
     def _run_modules(self) -> None:
         loader, load, journal = self._loader, self.load, self._journal
