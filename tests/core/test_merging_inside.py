@@ -528,3 +528,26 @@ def test_a_default_argument_goes_with_its_method_to_a_base_class(rig):
     """, frames=2)  # fmt: skip
     rig.swap()
     assert rig.play() == [3]
+
+
+def test_a_load_tells_of_what_an_edit_has_not_reached(rig, caplog):
+    rig.start("""
+        «kills|score» = «wins|won» = 0
+        LIFE = «3|4»
+        class Shot:
+            def __init__(self): self.speed, self.life, self.size = «5|9», LIFE, 1
+        class Guard:
+            def Run(self):
+                global «kills, wins|score, won»
+                «kills|score» += 1
+                «wins|won» += 1
+                self.shot = Shot()
+                self.api.say(«wins|won»)
+    """, frames=1)  # fmt: skip
+    rig.load_into_edit(renamed={"wins": "won"})
+    assert caplog.records[-1].getMessage().splitlines()[1:] == [
+        "  kills has a value from play, and is no longer declared where it was",
+        "  Shot objects keep the speed that they have",
+        "  Shot objects keep the life that they have",
+    ]
+    assert rig.play() == [2]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import random
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -58,6 +59,7 @@ class Loading:
             store.library, decoder, self._journal, save, self._kept, find_owner, renamed
         )
         self._scripts = Scripts(decoder, self._attachments, self._routines, self._kept, lost_scripts)
+        self._renamed, self._report = renamed, SwapReport([])
         self._changed: set[Handle] = set()
         self._early: list[Any] = []
         self._renewals: list[Transaction] = []
@@ -77,6 +79,7 @@ class Loading:
                 self._journal.undo()
                 raise
             self._commit(extra, events, commits)
+        self._tell()
         # With the cycles cut, the file's outline is freed now, and no collection has to go through it.
         for each in (self._decoder, self._attachments, self):
             vars(each).clear()
@@ -90,7 +93,7 @@ class Loading:
             self._reset_variables()
             self._attachments.pair_classes()
             self._attachments.make_handles()
-            self._kept.variables = variables.read(decoder, self._merging, save.variables)
+            self._kept.variables = variables.read(decoder, self._merging, save.variables, self._renamed)
             decoder.read_chains()
             late = {name: node for name, node in save.parts.items() if not self._put_early(name, node)}
             self._attachments.fill_handles()
@@ -190,7 +193,7 @@ class Loading:
                 gain.check(self._journal, value)
 
     def _upgrade(self) -> None:
-        report, rehoming = SwapReport([]), self._merging.rehoming
+        report, rehoming = self._report, self._merging.rehoming
         for (blueprint, key), layers in self._attachments.by_code.items():
             version = self._store.library.declarations.of(blueprint, like=layers[0].instance)
             is_same = key == code_key(layers[0].handle.name, version)
@@ -227,6 +230,17 @@ class Loading:
         runtime.serials = self._attachments.serials()
         runtime.events.pending = events
         self._start(commits)
+
+    def _tell(self) -> None:
+        """What the edits since the save have not reached."""
+        report, merging = self._report, self._merging
+        merging.tell(report)
+        for gain, values in self._gains:
+            stale = gain.edited(merging.renewed)
+            for name in stale if stale and not merging.settled.issuperset(map(id, values)) else ():
+                report.note(None, None, f"{type(values[0]).__name__} objects keep the {name} that they have")
+        if report.notes:
+            logging.getLogger("hotcue").warning("loaded into edited code:\n  %s", "\n  ".join(report.notes))
 
     def _start(self, commits: list[Callable[[], object]]) -> None:
         runtime, self._kept.absent = self._runtime, [each for each in self._decoder.absent if each._mod]

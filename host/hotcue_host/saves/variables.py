@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import marshal
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -156,7 +156,9 @@ def _keys(node: Any) -> set[str]:
     return set(node) if isinstance(node, dict) else set()
 
 
-def read(decoder: Decoder, merging: Merging, saved: dict[str, Scopes]) -> dict[str, Scopes]:
+def read(
+    decoder: Decoder, merging: Merging, saved: dict[str, Scopes], renamed: Mapping[str, str]
+) -> dict[str, Scopes]:
     """Gives those of missing mods."""
     kept, names = dict[str, Scopes](), decoder.names
     for home, scopes in saved.items():
@@ -166,10 +168,12 @@ def read(decoder: Decoder, merging: Merging, saved: dict[str, Scopes]) -> dict[s
                 unit, now = names.scope(home, scope)
             except Gone as gone:
                 kept |= {home: scopes} if gone.mod else {}
+                merging.abandoned |= {n: None for n, each in records.items() if each.is_set and not gone.mod}
                 continue
             for name, record in records.items():
                 if now in unit.defaults and name[:2] != "__":
-                    _put(merging, unit, now, name, record)
+                    heir = name if name in unit.defaults[now] else renamed.get(name, name)
+                    _put(merging, unit, now, heir if heir in unit.defaults[now] else name, record)
     return kept
 
 
@@ -178,7 +182,9 @@ def _put(merging: Merging, unit: Unit, scope: str, name: str, record: VariableRe
     was = default_from(record.default) if record.default else None
     is_edited = bool(was and default and was.differs(default))
     if record.is_set and not (is_edited and was and was.by_chance):
-        merged, _ = merging.keep(name, record.value, was, default, set())
+        merged, is_whole = merging.keep(name, record.value, was, default, set())
+        merging.abandoned |= {name: None} if was and not default else {}
+        merging.overruled |= {name: None} if is_edited and not is_whole else {}
         journal.put_variable(unit.holder(scope), name, merged)
         journal.set(unit, "marks", unit.marks | {(scope, name)})
         if default and merging.rehoming.resolve(default.value) is record.value:

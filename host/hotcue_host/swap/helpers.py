@@ -49,6 +49,7 @@ class Gain:
             before, {n: text if text[:1].isalpha() and text.islower() else "" for n, text in after.items()}
         )
         self.added = [name for name in after if name not in before]
+        self._texts = [(name, before[name], text) for name, text in after.items() if name in before]
         for name in (name for name in self.added if f"_{name}" not in after):
             if before.get(f"_{name}") == after[name]:  # A property has become a field.
                 self._renames[f"_{name}"] = name
@@ -72,6 +73,10 @@ class Gain:
                     self._steps.append((part.assigns, runner(part, statements[:index], ())))
                 except HotcueError as error:
                     self.lacking |= dict.fromkeys(part.assigns, error)
+
+    def edited(self, renewed: Collection[str]) -> list[str]:
+        """The fields that start otherwise now, as far as their text shows."""
+        return [name for name, was, now in self._texts if was != now or now in renewed]
 
     def apply(self, journal: Journal, value: Any) -> list[str]:
         """Gives the fields that it lacked."""

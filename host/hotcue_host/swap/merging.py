@@ -19,6 +19,7 @@ from . import functions
 from .inside import Inside
 from .pairing import Pairing
 from .rehoming import Rehoming
+from .report import SwapReport
 from .setup import renames
 
 
@@ -169,6 +170,14 @@ class Merging:
         merged = inside.merge(name, live, default.value, was.inner, default.inner)
         # An edit may lie where the members do not show it, as in the size of a font.
         return merged, inside.is_whole and str(was.inner) != str(default.inner)
+
+    def tell(self, report: SwapReport) -> None:
+        for name in self.overruled:
+            report.note(None, None, f"{name} keeps the value that play has given it, and not its new default")
+        for name in self.abandoned:
+            report.note(None, None, f"{name} has a value from play, and is no longer declared where it was")
+        for was, name in self.renamed.items():
+            report.note(None, None, f"{name} is taken for {was}, renamed, and has its value")
 
     def was_called(self, cls: type, name: str) -> bool:
         olds = (old for old, new in self._pairing.classes.items() if new is cls) if self._pairing else ()

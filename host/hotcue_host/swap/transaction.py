@@ -277,15 +277,10 @@ class Transaction:
             *sorted({name for _, name in self.changed if "<" not in name}),
             *self._merging.renewed,
         ]
-        for name in self._merging.overruled:
-            report.note(None, None, f"{name} keeps the value that play has given it, and not its new default")
+        self._merging.tell(report)
         for code in self._pairing.edited_local_classes(self._cast.class_names()):
             text = f"each {code.co_name} class that play has already made keeps its variables"
             report.note(code.co_filename, code.co_firstlineno, text)
-        for name in self._merging.abandoned:
-            report.note(None, None, f"{name} has a value from play, and is no longer declared where it was")
-        for was, name in self._merging.renamed.items():
-            report.note(None, None, f"{name} is taken for {was}, renamed, and has its value")
         for old, new in self._pairing.renamed:
             report.note(
                 new.co_filename, new.co_firstlineno, f"{new.co_name} is taken for {old.co_name}, renamed"
