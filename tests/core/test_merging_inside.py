@@ -551,3 +551,15 @@ def test_a_load_tells_of_what_an_edit_has_not_reached(rig, caplog):
         "  Shot objects keep the life that they have",
     ]
     assert rig.play() == [2]
+
+
+def test_the_author_is_told_of_edited_arguments_to_a_helpers_base(rig):
+    rig.start("""
+        class Shot:
+            def __init__(self, speed): self.speed = speed
+        class Arrow(Shot):
+            def __init__(self): super().__init__(speed=«5|9»)
+        class Guard:
+            def Run(self): self.shot = Arrow()
+    """, frames=1)  # fmt: skip
+    assert rig.swap().shot.speed == 5 and "live Arrow objects keep the inherited fields" in rig.told

@@ -88,6 +88,10 @@ class Objects:
             value = item.default if _is_frozen(item.default) else MISSING
             yield item.name, _Start(repr(value), set(), value, not item.init)
         statements = constructor(self._loader, cls)
+        for each in statements:  # As in `super().__init__(speed=5)`.
+            call = getattr(each.node, "value", None)
+            if isinstance(call, ast.Call) and last_name(call.func) == "__init__":
+                yield "inherited fields", _Start(each.text, names_read(call), MISSING, False)
         plain = [(each.scope, *each.plain) for each in statements if each.plain]
         reads = {node: set(map(last_name, ast.walk(node))) for _, _, node in plain}
         for scope, name, node in plain:
