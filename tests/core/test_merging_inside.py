@@ -563,3 +563,16 @@ def test_the_author_is_told_of_edited_arguments_to_a_helpers_base(rig):
             def Run(self): self.shot = Arrow()
     """, frames=1)  # fmt: skip
     assert rig.swap().shot.speed == 5 and "live Arrow objects keep the inherited fields" in rig.told
+
+
+def test_a_node_is_known_again_though_the_table_that_it_holds_is_edited(rig):
+    rig.start("""
+        class Node:
+            def __init__(self, board, rank): self.board, self.rank = board, rank
+        class Guard:
+            def __init__(self):
+                self.board = {"seen": 0, "range": «5|6»}
+                self.nodes = [Node(self.board, rank) for rank in range(«2|3»)]
+            def Run(self): self.board["seen"] += 1
+    """, frames=1)  # fmt: skip
+    assert [node.board for node in rig.swap().nodes] == [{"seen": 1, "range": 6}] * 3

@@ -201,9 +201,9 @@ class Inside:
 
 
 def _pair(olds: list[Any], news: list[Any]) -> dict[int, int]:
-    """Items pair by all that they hold, or else by class and name, or else by place."""
+    """Items pair by all that they hold, or else by their plain values, their names or their places."""
     found: dict[int, int] = {}
-    for describe in (str, _label):
+    for describe in (str, _values, _label):
         alike: dict[str, tuple[list[int], list[int]]] = {}
         for side, (items, taken) in enumerate([(olds, set(found)), (news, set(found.values()))]):
             for place in (place for place in range(len(items)) if place not in taken):
@@ -212,6 +212,11 @@ def _pair(olds: list[Any], news: list[Any]) -> dict[int, int]:
             found.update(zip(before, after, strict=True) if len(before) == len(after) else ())
     free = set(range(len(news))).difference(found.values()) if len(olds) == len(news) else ()
     return {place: place for place in free} | found
+
+
+def _values(prints: Any) -> str:
+    held = prints.values() if type(prints) is dict else ()
+    return str([each for each in held if type(each) is not dict and not _is_seen(each)])
 
 
 def _label(prints: Any) -> str:
