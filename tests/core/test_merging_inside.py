@@ -483,7 +483,8 @@ def test_a_property_that_becomes_a_field_has_what_lay_behind_it(rig, loads, fram
     assert (guard.hp, guard.pet.hp) == expected and "_hp" not in vars(guard)
 
 
-def test_a_slot_that_becomes_a_property_is_handed_to_it(rig):
+@pytest.mark.parametrize("loads", [False, True])
+def test_a_slot_that_becomes_a_property_is_handed_to_it(rig, loads):
     rig.start("""
         class Health:
             __slots__ = ["«now|_now»"]
@@ -493,7 +494,7 @@ def test_a_slot_that_becomes_a_property_is_handed_to_it(rig):
             def __init__(self): self.health = Health()
             def Run(self): self.health.now -= 1
     """, frames=1)  # fmt: skip
-    assert rig.swap().health.now == 9
+    assert (rig.load_into_edit() if loads else rig.swap()).health.now == 9
 
 
 def test_a_saved_tuple_of_objects_gains_an_item(rig):

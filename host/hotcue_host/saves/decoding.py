@@ -46,6 +46,7 @@ class Decoder:
         self.absent: list[Absent] = []
         # The objects of each of the mods' classes.
         self.made: dict[type, list[Any]] = {}
+        self.unplaced: dict[int, dict[str, Any]] = {}  # As the journal's.
         self.readers: dict[str, Callable[[Node, Keep], Any]] = {
             "api closure": self._api_closure,
             "bound": self._bound,
@@ -189,6 +190,8 @@ class Decoder:
             elif is_open and "fields" in node:
                 for name, item in self.fields(node["fields"]).items():
                     layout.put(value, name, item)
+                    if not (layout.has_dict or name in layout.slots):
+                        self.unplaced.setdefault(id(value), {})[name] = item
 
         def read(node: Node, keep: Keep) -> Any:
             value = self._made(cls, shape.make, node) if shape and shape.make else create()

@@ -54,6 +54,7 @@ class Loading:
         self._decoder = decoder = Decoder(
             store.names(layouts, renamed), layouts, store.converters, save.shared, renamed
         )
+        self._journal.unplaced = decoder.unplaced
         self._routines = RoutineReader(decoder, self._runtime, store.game_sources, self._merging.renewed)
         self._attachments = Attachments(
             store.library, decoder, self._journal, save, self._kept, find_owner, renamed
