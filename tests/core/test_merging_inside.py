@@ -577,3 +577,13 @@ def test_a_node_is_known_again_though_the_table_that_it_holds_is_edited(rig):
             def Run(self): self.board["seen"] += 1
     """, frames=1)  # fmt: skip
     assert [node.board for node in rig.swap().nodes] == [{"seen": 1, "range": 6}] * 3
+
+
+def test_a_load_logs_the_fields_that_it_keeps_against_an_edit(rig, caplog):
+    caplog.set_level("INFO", "hotcue")
+    rig.start("""
+        class Guard:
+            def __init__(self): self.hp = «5|9»
+            def Run(self): self.hp -= 1
+    """, frames=1)  # fmt: skip
+    assert rig.load_into_edit().hp == 4 and "hp: set, and so kept" in caplog.records[-1].getMessage()

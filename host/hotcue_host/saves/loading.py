@@ -240,8 +240,9 @@ class Loading:
             stale = gain.edited(merging.renewed)
             for name in stale if stale and not merging.settled.issuperset(map(id, values)) else ():
                 report.note(None, None, f"{type(values[0]).__name__} objects keep the {name} that they have")
-        if report.notes:
-            logging.getLogger("hotcue").warning("loaded into edited code:\n  %s", "\n  ".join(report.notes))
+        if report.notes or report.kept:
+            level = logging.WARNING if report.notes else logging.INFO
+            logging.getLogger("hotcue").log(level, "loaded into edited code:%s", report.details)
 
     def _start(self, commits: list[Callable[[], object]]) -> None:
         runtime, self._kept.absent = self._runtime, [each for each in self._decoder.absent if each._mod]

@@ -38,6 +38,10 @@ class SwapReport:
         return f"{verb} {', '.join(self.behaviors or self.files)}: {moved} in {self.milliseconds:.0f} ms"
 
     def __str__(self) -> str:
+        return self.summary + self.details
+
+    @property
+    def details(self) -> str:
         lines = [f"changed: {', '.join(self.changed)}"] * bool(self.changed)
         lines += [
             f"{name}: new default on {_count(count, 'instance')}" for name, count in self.replaced.items()
@@ -45,7 +49,7 @@ class SwapReport:
         lines += [
             f"{name}: set, and so kept, on {_count(count, 'instance')}" for name, count in self.kept.items()
         ]
-        return "\n  ".join([self.summary, *lines, *self.notes])
+        return "\n  ".join(["", *lines, *self.notes])
 
 
 def _count(number: int, noun: str) -> str:
