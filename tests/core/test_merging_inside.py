@@ -587,3 +587,17 @@ def test_a_load_logs_the_fields_that_it_keeps_against_an_edit(rig, caplog):
             def Run(self): self.hp -= 1
     """, frames=1)  # fmt: skip
     assert rig.load_into_edit().hp == 4 and "hp: set, and so kept" in caplog.records[-1].getMessage()
+
+
+def test_a_builtin_method_stays_bound_to_the_live_value(rig):
+    rig.start("""
+        import random
+        LOG, DICE = [], random.Random(1)
+        note, roll = LOG.append, DICE.random
+        class Guard:
+            def Run(self):
+                note(roll())
+                self.api.say(«0|len(set(LOG))»)
+    """, frames=2)  # fmt: skip
+    rig.swap()
+    assert rig.play() == [3]

@@ -18,7 +18,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 _NAME = "hotcue-watchdog"
-_LEAST = 0.001
+_LEAST = 0.01
 _DEBUGGERS = ("bdb", "pdb", "pydev", "_pydev", "debugpy", "ipdb", "pudb")
 # Ignored by default, so that one which arrives late does no harm. It only makes a blocking call return.
 _NUDGE: Any = getattr(signal, "SIGURG", None) if hasattr(signal, "pthread_kill") else None
@@ -67,7 +67,7 @@ class _Repeat:
             self.place, self.since = place, now
         if now - self.since < self.seconds:
             return False
-        self.seconds, self.quiet_looks = max(self.seconds / 2, _LEAST), 0
+        self.seconds, self.quiet_looks = max(self.seconds / 2, min(self.seconds, _LEAST)), 0
         return True
 
 

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable
 from itertools import compress, islice
 from operator import is_
-from types import CoroutineType, FunctionType, GeneratorType
+from types import BuiltinMethodType, CoroutineType, FunctionType, GeneratorType, MethodWrapperType
 from typing import Any
 
 from ..code.units import plain_names
@@ -16,6 +16,7 @@ from ..state.shapes import ATOMS, Layouts
 from .journal import Journal
 
 _ROUTINES = (CoroutineType, GeneratorType)
+_BOUND = (BuiltinMethodType, MethodWrapperType)
 
 
 class Rehoming:
@@ -82,7 +83,9 @@ class Rehoming:
                     clean.popitem()
                 return False
             holders = {
-                cls for cls in kinds - ATOMS if layouts[cls].open or layouts[cls].shape or cls in _ROUTINES
+                cls
+                for cls in kinds - ATOMS
+                if layouts[cls].open or layouts[cls].shape or cls in _ROUTINES + _BOUND
             }
             before = len(clean)
             for value in compress(level, map(holders.__contains__, classes)):
@@ -112,6 +115,9 @@ class Rehoming:
             result = self.moved(self._aliases[key][1])
         elif cls in _ROUTINES:
             result = self.move_routine(value)
+        elif cls in _BOUND:  # As in `roll = DICE.random`.
+            bound = getattr(value, "__self__", None)
+            result = getattr(self.moved(bound), value.__name__) if self.has_alias(bound) else value
         else:
             self.met_doomed = self.met_doomed or key in self.doomed
             layout, result = self.layouts[cls], value
