@@ -53,6 +53,17 @@ EDITS = {
         1,
         "b",
     ),
+    "its elif deleted, among arms that wait alike": (
+        "if not api: await wait(2); say('x')\n«elif api.time: await wait(2); say('a')\n|»"
+        "else: await wait(2); say('y')\nsay('b')",
+        1,
+        "b",
+    ),
+    "its else deleted, under an arm that waits alike": (
+        "if not api: await wait(2); say('x')\n«else: await wait(2); say('a')\n|»say('b')",
+        1,
+        "b",
+    ),
     "its else deleted, which ends the loop": (
         "for n in 'a': say(n)\n«else: await wait(2); say('x')\n|»say('b')",
         1,

@@ -8,6 +8,8 @@ from ..code.routine import Line
 
 OWN, SHARED, OTHER = 1, 0, -1
 _JUMPS = ("Return", "Raise", "Break", "Continue")
+_ARMS = ("If", "else", "case", "except")
+Pairs = Sequence[tuple[int, int]]
 
 
 def around(lines: Sequence[Line], step: int) -> list[int]:
@@ -18,6 +20,26 @@ def around(lines: Sequence[Line], step: int) -> list[int]:
 
 def heads(lines: Sequence[Line], step: int) -> list[str]:
     return [lines[block].text for block in around(lines, step)]
+
+
+def arm(lines: Sequence[Line], step: int) -> int:
+    """The innermost `if` or clause that holds `step`, or -1."""
+    return next((at for at in around(lines, step) if lines[at].kind in _ARMS), -1)
+
+
+def has_strayed(old: Sequence[Line], here: int, new: Sequence[Line], there: int, same: Pairs) -> bool:
+    """Whether the arm of `here` was deleted, and `there` is in a rival of it. `same` are unchanged lines."""
+    own, found, ours = arm(old, here), arm(new, there), sides(old, here)
+    had, has = (sum(line.kind in _ARMS for line in lines) for lines in (old, new))
+    if min(own, found) < 0 or has >= had or any(own in (a, arm(old, a)) for a, _ in same):
+        return False
+    # What follows a deleted guard is no rival: it now runs in any case.
+    rivals = [
+        ours[a] == OTHER and (a < here or arm(old, a) != arm(old, own))
+        for a, b in same
+        if arm(new, b) == found
+    ]
+    return bool(rivals) and all(rivals)
 
 
 def sides(lines: Sequence[Line], step: int) -> tuple[int, ...]:

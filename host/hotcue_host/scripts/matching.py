@@ -10,13 +10,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from ..code.lint import OWN_WAITS
 from ..code.routine import AFTER, BEFORE, Line, Past, Place
 from ..code.spilling import Unresumable
 from ..errors import closest
-from .branches import OTHER, OWN, around, heads, sides
+from .branches import OTHER, OWN, arm, around, has_strayed, heads, sides
 
 _MOST_COMPARISONS = 250_000
 # Scores for a pair of lines: the same text; and the least lead by which one edited line beats another.
@@ -99,9 +99,15 @@ def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
         return Match(place, {index: index for index in range(same)})
 
     score = _scorer(_respelt(old, here, new) if place.pause == BEFORE else old, new)
-    found = _attempt(old, place, new, score, _landmarks(old), _landmarks(new))
+    landmarks = _landmarks(old), _landmarks(new)
+    found = _attempt(old, place, new, score, *landmarks)
     if heads(old, here) != heads(new, found.place.step):
         found = _best_branch(old, place, new, score, found)
+        if has_strayed(old, here, new, found.place.step, [*chain(*anchors(*landmarks))]):
+            rival = arm(new, found.place.step)
+            found = replace(
+                found, place=Place(rival if new[rival].kind == "If" else new[rival].parent, AFTER)
+            )
     at, ours = found.place, sides(old, here)
     for before, after in found.moved.items():
         if before == here:
