@@ -414,3 +414,19 @@ def test_a_typo_in_a_generator_that_a_script_holds(rig, scene):
 def test_a_generator_that_cannot_go_on_is_reported(rig, line):
     rig.start(MOVES.replace("NEXT", TAKERS[0]).replace("yield KICK", line), frames=2)
     assert "The generator pattern has ended" in rig.faults[0]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "«|if foe: »say(foe.name)",
+        "«|if not foe: pass\nelse: »say(foe.name)",
+        "«|for foe in []: »say(foe.name)",
+        "if api:\n    «|if foe: »say(foe.name)",
+    ],
+)
+def test_a_guard_put_around_the_failing_line_is_tested(rig, scene, line):
+    scene(f"foe = None\nsay('a')\n{line}\nsay('b')", frames=2, watch=True)
+    rig.edit()
+    rig.play(2)
+    assert (rig.said, len(rig.faults)) == (["a", "b"], 1)

@@ -115,7 +115,9 @@ def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
         if ours[before] != OTHER and (before < here) != (after < at.step + (at.pause == AFTER)):
             raise Unresumable("lines were moved across it, so they would run twice or not at all")
     if place.pause == BEFORE and at.pause == BEFORE:
-        return replace(found, place=_above_new_lines(at, new, {*found.steps.values(), *found.moved.values()}))
+        pairs = found.steps | found.moved
+        blocks_stand = all(block in pairs for block in around(old, here))
+        return replace(found, place=_above_new_lines(at, new, set(pairs.values()), blocks_stand))
     return found
 
 
@@ -309,12 +311,12 @@ def _place(old: Sequence[Line], place: Place, new: Sequence[Line], steps: dict[i
     raise Unresumable("the line that it waits on is gone, and so are the lines around it")
 
 
-def _above_new_lines(place: Place, new: Sequence[Line], known: set[int]) -> Place:
-    """A statement that has failed is often mended by new lines just above it, so those are run."""
+def _above_new_lines(place: Place, new: Sequence[Line], known: set[int], may_leave: bool) -> Place:
+    """A statement that has failed is often mended by new lines above it or an `if` around it, so those run."""
     first = place.step
     for index in reversed(range(place.step)):
-        if index in known or index == new[place.step].parent:
+        if index in known or (index == new[place.step].parent and not may_leave):
             break
-        if new[index].parent == new[place.step].parent:
+        if new[index].parent in (-1, *around(new, first)) and not new[index].kind.islower():
             first = index
     return Place(first, BEFORE)
