@@ -34,10 +34,14 @@ def reiterate(
     before, at = _had(old.__reduce__()[1][0], index, current)
     after = _listed(twin, index)
     with suppress(Exception):  # An item's `repr` may fail.
-        keys = _keys(layouts, before, after, isinstance(items, enumerate))
-        index, is_there = _place(before, at, after, *keys)
+        old_keys, new_keys = _keys(layouts, before, after, isinstance(items, enumerate))
+        has_run = {new: was <= at for pairs in anchors(old_keys, new_keys) for was, new in pairs}
+        if len(before) == len(after) and len(has_run) <= _is_numeric(before[at]) * len(after) / 2:
+            # A rhythm or a row of numbers was retuned, and any that are still the same are so by chance.
+            index, is_there, has_run = at, True, {}
+        else:
+            index, is_there = _place(before, at, after, old_keys, new_keys)
         current = after[index] if is_there else current
-        has_run = {new: was <= at for pairs in anchors(*keys) for was, new in pairs}
         is_reordered = any(has_run[new] != (new <= index) for new in has_run)
         if (is_reordered or not is_there) and len(after) < _REACH and type(items) is not cycle:
             # What has run is kept in front, so that it is known again if the edit is undone.
@@ -46,6 +50,10 @@ def reiterate(
             remaining, index = enumerate(done + due), len(done) - 1
     next(islice(remaining, index + 1, index + 1), None)
     return remaining, index, current
+
+
+def _is_numeric(item: Any) -> bool:
+    return all(map(_is_numeric, item)) if type(item) in (tuple, list) else type(item) in (int, float)
 
 
 def _listed(items: Any, index: int) -> list[Any]:
@@ -93,7 +101,9 @@ def _place(before: list[Any], at: int, after: list[Any], old: list[str], new: li
         was, now = (repr(getattr(item, "__dict__", item)).lower() for item in (before[a], after[b]))
         return 1 + (before[a] is not MISSING) * int(100 * SequenceMatcher(None, was, now).ratio())
 
-    is_in_step = len(olds) == len(news) or len(olds) * len(news) > _MOST_COMPARISONS
+    is_in_step = (
+        len(olds) == len(news) or _is_numeric(before[at]) or len(olds) * len(news) > _MOST_COMPARISONS
+    )
     pairs = dict(zip(olds, news, strict=False)) if is_in_step else pair_up(olds, news, score)
     return max((b for a, b in pairs.items() if a <= at), default=news.start - 1), at in pairs
 
