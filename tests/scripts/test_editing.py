@@ -786,3 +786,13 @@ def test_items_that_cannot_be_had_again_are_reported(rig, scene, run, note):
     rig.swap()
     assert rig.play(3) == ["2"]
     assert note in rig.told
+
+
+@pytest.mark.parametrize("items", ["[«|'z', »'a', 'b', '«c|C»']", "['a', '«b|B»', '«c|C»']"])
+@pytest.mark.parametrize("loop", ["line in L", "_, line in enumerate(L)"])
+def test_a_save_is_loaded_into_an_edited_table(rig, scene, items, loop):
+    scene(f"for {loop}: say(line); await wait(1)", top=f"L = {items}", frames=2)
+    saved = rig.host.snapshot()
+    rig.swap()
+    rig.host.restore(saved)
+    assert rig.play(4) == ["C"]

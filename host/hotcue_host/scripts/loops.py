@@ -36,7 +36,11 @@ def reiterate(
     with suppress(Exception):  # An item's `repr` may fail.
         old_keys, new_keys = _keys(layouts, before, after, isinstance(items, enumerate))
         has_run = {new: was <= at for pairs in anchors(old_keys, new_keys) for was, new in pairs}
-        if len(before) == len(after) and len(has_run) <= _is_numeric(before[at]) * len(after) / 2:
+        if old_keys == new_keys:
+            # A save only names a constant, so a loaded loop has the new items already, at its old position.
+            (own,), keys = _keys(layouts, [current], after, isinstance(items, enumerate))
+            index, is_there, has_run = _nearest(own, keys, at), own in keys, {}
+        elif len(before) == len(after) and len(has_run) <= _is_numeric(before[at]) * len(after) / 2:
             # A rhythm or a row of numbers was retuned, and any that are still the same are so by chance.
             index, is_there, has_run = at, True, {}
         else:
@@ -93,7 +97,7 @@ def _place(before: list[Any], at: int, after: list[Any], old: list[str], new: li
     if old[: at + 1] == new[: at + 1]:
         return at, True
     if before[0] is MISSING and old[at] in new:
-        return min((b for b, key in enumerate(new) if key == old[at]), key=lambda b: abs(b - at)), True
+        return _nearest(old[at], new, at), True
     edits = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
     olds, news = next((range(a, b), range(c, d)) for _, a, b, c, d in edits if a <= at < b)
 
@@ -106,6 +110,10 @@ def _place(before: list[Any], at: int, after: list[Any], old: list[str], new: li
     )
     pairs = dict(zip(olds, news, strict=False)) if is_in_step else pair_up(olds, news, score)
     return max((b for a, b in pairs.items() if a <= at), default=news.start - 1), at in pairs
+
+
+def _nearest(key: str, keys: list[str], at: int) -> int:
+    return min((b for b, each in enumerate(keys) if each == key), key=lambda b: abs(b - at), default=at)
 
 
 def _copy(iterator: Any, rewind: bool = False) -> Any:

@@ -305,7 +305,8 @@ class Resumption:
                 continue
             self.outdated.add(self._came_from[iterator])
             bound = names_bound(target)
-            known = [_as_value(target)] if bound <= self._came_from.keys() else []
+            rebound = {name for line in step.body for name in names_bound(line)}
+            known = [_as_value(target)] if bound <= self._came_from.keys() - rebound else []
             # A loop inside that goes through the current item is to have the edited one.
             feeds = known and any(
                 names_read(each.node.iter) & bound for each in loops if each.index > step.index
