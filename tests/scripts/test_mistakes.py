@@ -430,3 +430,14 @@ def test_a_guard_put_around_the_failing_line_is_tested(rig, scene, line):
     rig.edit()
     rig.play(2)
     assert (rig.said, len(rig.faults)) == (["a", "b"], 1)
+
+
+@pytest.mark.parametrize("pause", ["«'1'|1»", "«1|'1'|1»"])
+def test_a_typo_in_the_current_item_of_a_table_can_be_mended_or_taken_back(rig, scene, pause):
+    top = f"LINES = [('a', 1), ('b', {pause}), ('c', 1)]"
+    scene("for line, pause in LINES: await wait(pause + 0); say(line)", top=top, frames=1, watch=True)
+    if "|'1'" not in pause:
+        rig.play()
+    rig.edit()
+    rig.play(5)
+    assert (rig.said, len(rig.faults)) == (["a", "b", "c"], 1)

@@ -59,7 +59,7 @@ class Resumption:
         self._steps, self._place = (found.steps, place) if found else ({}, None)
         at, past = (found.place, found.past) if found else (None, None)
         self.site = Site(start.source, start.code, start.routine, at, past)
-        self._path = self.site.path
+        self._path, self._has_failed = self.site.path, place is not None and place.pause == BEFORE
         self._shared = shared_names(start.code)
         self._variables = {*start.code.co_varnames, *self._shared}
         # The old name of each variable that the new code has.
@@ -307,10 +307,9 @@ class Resumption:
             bound = names_bound(target)
             rebound = {name for line in step.body for name in names_bound(line)}
             known = [_as_value(target)] if bound <= self._came_from.keys() - rebound else []
-            # A loop inside that goes through the current item is to have the edited one.
-            feeds = known and any(
-                names_read(each.node.iter) & bound for each in loops if each.index > step.index
-            )
+            # The edited item is for a line that may have failed on the old one, or a loop that goes through it.
+            inner = (names_read(each.node.iter) & bound for each in loops if each.index > step.index)
+            feeds = known and (self._has_failed or any(inner))
             results = [here.target(iterator), here.target(count), target if feeds else here.target("@item")]
             call = here.call(
                 "@reiterate",
