@@ -441,3 +441,14 @@ def test_a_typo_in_the_current_item_of_a_table_can_be_mended_or_taken_back(rig, 
     rig.edit()
     rig.play(5)
     assert (rig.said, len(rig.faults)) == (["a", "b", "c"], 1)
+
+
+def test_a_new_helper_with_a_typo_runs_once(rig, scene):
+    lines = "self.api.say('a'); await wait(1); self.api.{}('b')"
+    part = f"«|async def part(self): {lines.format('sya')}|async def part(self): {lines.format('say')}»"
+    scene("await wait(1)\n«|await self.part()|await self.part()»\nsay('c')", part, frames=1, watch=True)
+    rig.swap()
+    rig.play(4)
+    rig.edit()
+    rig.play(4)
+    assert rig.said == ["a", "b", "c"]

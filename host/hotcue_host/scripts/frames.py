@@ -108,7 +108,7 @@ class Sites:
         key = id(frame.f_code), frame.f_lasti
         if key not in self._sites:
             try:
-                self._sites[key] = _with_past(self.at(frame.f_code, frame.f_lasti, begun), frame)
+                self._sites[key] = with_past(self.at(frame.f_code, frame.f_lasti, begun), frame)
             except Unresumable as reason:
                 self._sites[key] = reason.with_traceback(None)
         site = self._sites[key]
@@ -164,7 +164,7 @@ class Sites:
         return Frame(site, frame.f_globals, values, cells)
 
 
-def _with_past(site: Site | None, frame: FrameType) -> Site | None:
+def with_past(site: Site | None, frame: FrameType) -> Site | None:
     """A variant's past is its last constant, and counts until its first wait has ended."""
     past = frame.f_code.co_consts[-1] if frame.f_code.co_consts else None
     if site and type(past) is Past and RECEIVED not in frame.f_locals:

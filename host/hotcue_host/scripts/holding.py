@@ -16,7 +16,7 @@ from ..code.routine import Step
 from ..code.source import Source
 from ..code.spilling import Unresumable
 from ..code.syntax import is_call_free
-from .frames import Frame, Site, Sites, position
+from .frames import Frame, Site, Sites, position, with_past
 from .matching import lost_cleanups, match
 from .resuming import LEFT, Resumption
 from .support import Handover, pending
@@ -59,7 +59,7 @@ def _sites(sites: Sites, passed: Iterable[tuple[FrameType, int]]) -> list[tuple[
         raise Unresumable("it is not a mod's")
     if len(own) > sys.getrecursionlimit() // 2:
         raise Unresumable("making it again could overflow the stack")
-    found = [sites.at(frame.f_code, instruction) for frame, instruction in own[:-1]]
+    found = [with_past(sites.at(frame.f_code, instruction), frame) for frame, instruction in own[:-1]]
     found.append(sites.failing(*own[-1]))
     return [(site, frame) for site, (frame, _) in zip(found, own, strict=True) if site]
 
@@ -120,12 +120,8 @@ def has_cleanup(site: Site) -> bool:
     return any(step.kind.endswith("With") or getattr(step.node, "finalbody", None) for step in site.path[:-1])
 
 
-def _blocks(site: Site) -> Iterator[tuple[Step, Step]]:
-    return pairwise(site.path)
-
-
 def _catches(site: Site, frame: FrameType, error: BaseException) -> bool:
-    for step, inner in _blocks(site):
+    for step, inner in pairwise(site.path):
         handlers = step.node.handlers if step.kind == "Try" and not inner.is_clause else []
         if any(_matches(handler.type, frame, error) for handler in handlers):
             return True
@@ -177,5 +173,5 @@ def hold(
 
 
 def remade(frame: Frame, awaited: Any) -> Any:
-    plan = Resumption(None, frame.site.place, frame.site, frame.values, frame.cells)
+    plan = Resumption(None, frame.site.place, frame.site, frame.values, frame.cells, past=frame.site.past)
     return plan.begin(frame.namespace, frame.values, frame.cells, awaited, lambda code: None)
