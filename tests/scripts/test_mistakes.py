@@ -452,3 +452,14 @@ def test_a_new_helper_with_a_typo_runs_once(rig, scene):
     rig.edit()
     rig.play(4)
     assert rig.said == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("versions", ["«'bda'|'bad'»", "«'bad'|'bda'|'bad'»"])
+@pytest.mark.parametrize("call", ["await self.go({})", "for spot in [{}]: await self.go(spot)"])
+def test_a_bad_argument_that_fails_in_a_helper_can_be_mended_or_taken_back(rig, scene, call, versions):
+    go = "async def go(self, spot): await wait({'bad': 1}[spot]); self.api.say(spot)"
+    run = f"say('a'); await wait(2)\n{call.format(versions)}\nsay('c')"
+    scene(run, go, frames=4 if versions.startswith("«'bda") else 1, watch=True)
+    rig.edit()
+    rig.play(5)
+    assert (rig.said, len(rig.faults)) == (["a", "bad", "c"], 1)

@@ -120,6 +120,13 @@ def has_cleanup(site: Site) -> bool:
     return any(step.kind.endswith("With") or getattr(step.node, "finalbody", None) for step in site.path[:-1])
 
 
+def has_only_begun(site: Site) -> bool:
+    """Whether it has not waited yet, and so can be called again as a plain function would be."""
+    above = site.routine.steps[: site.path[-1].index]
+    in_loop = any(step.kind in ("For", "While") for step in site.path)
+    return not (in_loop or has_cleanup(site) or any(step.pauses for step in above))
+
+
 def _catches(site: Site, frame: FrameType, error: BaseException) -> bool:
     for step, inner in pairwise(site.path):
         handlers = step.node.handlers if step.kind == "Try" and not inner.is_clause else []

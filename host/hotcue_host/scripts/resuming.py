@@ -57,9 +57,9 @@ class Resumption:
         self._start, self._new, self._old = start, start.routine.outline, old or start.routine.outline
         found = recall(self._old, place, self._new, past) if place else None
         self._steps, self._place = (found.steps, place) if found else ({}, None)
-        at, past = (found.place, found.past) if found else (None, None)
-        self.site = Site(start.source, start.code, start.routine, at, past)
-        self._path, self._has_failed = self.site.path, place is not None and place.pause == BEFORE
+        at, cut = (found.place, found.past) if found else (None, None)
+        self.site = Site(start.source, start.code, start.routine, at, cut)
+        self._path, self._has_failed = self.site.path, has_failed(place, past)
         self._shared = shared_names(start.code)
         self._variables = {*start.code.co_varnames, *self._shared}
         # The old name of each variable that the new code has.
@@ -179,6 +179,10 @@ class Resumption:
                 routine = isinstance(node, Function) and node.name in called and source.routine_of(node)
                 if routine and _have_a_line_in_common(gone, routine.outline):
                     raise Unresumable(f"lines that have run were moved into {node.name}")
+
+    @property
+    def has_edited_call(self) -> bool:
+        return (self.site.line, _ENDS_AS_IT_BEGAN) in self.notes
 
     def has_taken_in(self, callee: Site) -> bool:
         """Whether the call that it waits on was replaced with the lines of `callee`, which is under way."""
@@ -333,6 +337,11 @@ class Resumption:
                     )
         if self._path and any(_names_any(pause, renewed) for pause in self._path[-1].pauses):
             self.notes.append((self.site.line, _ENDS_AS_IT_BEGAN))
+
+
+def has_failed(place: Place | None, past: Past | None) -> bool:
+    """One whose awaited line was cut stands before a line too, but it has a past."""
+    return place is not None and place.pause == BEFORE and past is None
 
 
 def _sources(items: ast.expr) -> Iterator[ast.expr]:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from itertools import compress, repeat
+from dataclasses import replace
+from itertools import compress, pairwise, repeat
 from operator import is_
 from types import CodeType, CoroutineType, GeneratorType
 from typing import Any, NamedTuple
 
+from ..code.routine import BEFORE
 from ..code.spilling import Unresumable
 from ..code.units import Unit
 from ..runtime.runtime import Runtime
@@ -23,7 +25,8 @@ from ..scripts.frames import (
     stack_of,
     unwrapped,
 )
-from ..scripts.resuming import Resumption
+from ..scripts.holding import has_only_begun
+from ..scripts.resuming import Resumption, has_failed
 from ..scripts.support import Handover, pending
 from ..state.shapes import ATOMS
 from .pairing import Pairing
@@ -156,8 +159,10 @@ class Routines:
         chain, is_outdated = self._read(routine)
         if not is_outdated:
             return routine
+        leaf = chain[-1].routine
+        chain = self._without_failed_call(chain)
         try:
-            return self._resume(chain, is_first_try=True)
+            return self._resume(chain, leaf, is_first_try=True)
         except Unresumable as reason:
             for index, (routine, frame, plan) in enumerate(chain):
                 if plan and plan[0].may_fail:
@@ -166,7 +171,21 @@ class Routines:
                         name: self._rehoming.moved(frame.values[name]) for name in plan[0].outdated
                     }
                     chain[index] = _Link(routine, frame, None)
-            return self._resume(chain, is_first_try=False)
+            return self._resume(chain, leaf, is_first_try=False)
+
+    def _without_failed_call(self, chain: list[_Link]) -> list[_Link]:
+        """A bad argument fails in the callee and is mended in the caller, which has to call again."""
+        last = chain[-1].frame.site
+        if type(chain[-1].routine) is not CoroutineType or not has_failed(last.place, last.past):
+            return chain
+        for depth, ((routine, frame, plan), callee) in reversed([*enumerate(pairwise(chain))]):
+            site, inner = frame.site, callee.frame.site
+            if not has_only_begun(inner) or self._pairing.is_edited(inner.code):
+                break
+            if plan and plan[0].has_edited_call and site.place and site.place.pause == 0:
+                frame = replace(frame, site=replace(site, place=site.place._replace(pause=BEFORE)))
+                return [*chain[:depth], _Link(routine, frame, self._plan(frame, anew=True))]
+        return chain
 
     def _read(self, routine: Any) -> tuple[list[_Link], bool]:
         """Its frames that are a mod's, outermost first, and whether any has old code or old values."""
@@ -253,9 +272,9 @@ class Routines:
             raise Unresumable("its function is gone, or no longer waits")
         return start, vars(new.unit.module)
 
-    def _resume(self, chain: list[_Link], is_first_try: bool) -> Any:
+    def _resume(self, chain: list[_Link], leaf: Any, is_first_try: bool) -> Any:
         """Raises `Unresumable` if a new line above the place fails."""
-        old, leaf = chain[0].routine, chain[-1].routine
+        old = chain[0].routine
         plans = [plan or self._plan(frame, anew=False) for _, frame, plan in chain]
         if None in plans:
             for _, frame, _ in chain:
