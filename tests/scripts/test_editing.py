@@ -796,3 +796,16 @@ def test_a_save_is_loaded_into_an_edited_table(rig, scene, items, loop):
     rig.swap()
     rig.host.restore(saved)
     assert rig.play(4) == ["C"]
+
+
+@pytest.mark.parametrize(
+    "items",
+    ["islice(self.moves, 3)", "chain('a', islice(map(str, self.moves), 1, 3))", "(m for m in self.moves)"],
+)
+def test_a_generator_that_a_sealed_iterator_draws_on_stays_in_old_code(rig, scene, items):
+    run = f"self.moves = self.all()\nfor move in {items}: say(move); await wait(1)"
+    scene(run, "def all(self): yield 'a'; yield 'b'; yield '«c|C»'", LOOPING, frames=2)
+    rig.edit()
+    (fault,) = rig.faults
+    assert "Guard.all cannot move into the new code: an itertools object" in fault
+    assert rig.play(4) == ["c"]

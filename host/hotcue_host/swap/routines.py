@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+import gc
+import itertools
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import compress, pairwise, repeat
 from operator import is_
 from types import CodeType, CoroutineType, GeneratorType
@@ -28,12 +31,14 @@ from ..scripts.frames import (
 from ..scripts.holding import has_only_begun
 from ..scripts.resuming import Resumption, has_failed
 from ..scripts.support import Handover, pending
-from ..state.shapes import ATOMS
+from ..state.shapes import ATOMS, SHAPES
+from .heap import objects_of
 from .pairing import Pairing
 from .rehoming import Rehoming
 from .report import SwapReport
 
 _ROUTINES = (CoroutineType, GeneratorType)
+_OPAQUE = {each for each in vars(itertools).values() if type(each) is type and each not in SHAPES}
 Strand = Callable[[CodeType, int, str], None]
 Plan = tuple[Resumption, dict[str, Any]]
 
@@ -159,6 +164,8 @@ class Routines:
         chain, is_outdated = self._read(routine)
         if not is_outdated:
             return routine
+        if type(routine) is GeneratorType and id(routine) in self._pinned:
+            raise Unresumable("an itertools object or a generator expression holds it")
         leaf = chain[-1].routine
         chain = self._without_failed_call(chain)
         try:
@@ -172,6 +179,18 @@ class Routines:
                     }
                     chain[index] = _Link(routine, frame, None)
             return self._resume(chain, leaf, is_first_try=False)
+
+    @cached_property
+    def _pinned(self) -> set[int]:
+        """By id, what is drawn on by iterators that cannot be made again, and would run dry if it moved."""
+        found = objects_of({*_OPAQUE, GeneratorType})
+        level = [each for each in found if type(each) in _OPAQUE or each.gi_code.co_name == "<genexpr>"]
+        pinned: set[int] = set()
+        while level:
+            held = [each for each in gc.get_referents(*level) if isinstance(each, Iterator | tuple)]
+            level = [each for each in held if id(each) not in pinned and type(each) is not GeneratorType]
+            pinned.update(map(id, held))
+        return pinned
 
     def _without_failed_call(self, chain: list[_Link]) -> list[_Link]:
         """A bad argument fails in the callee and is mended in the caller, which has to call again."""
