@@ -264,6 +264,11 @@ EDITS = {
     ),
     "a longer range": ("for n in range(«2|4»):\n    say(n)\n    await wait(1)", 2, "0 1 2 3"),
     "a loop's list": ("for s in [«|'x', »'a', 'b', '«c|C»']:\n    say(s)\n    await wait(1)", 2, "a b C"),
+    "a loop's list given a name": (
+        "«|lines = ['a', 'b', 'c', 'd']\n»for s in «['a', 'b', 'c']|lines»:\n    say(s)\n    await wait(1)",
+        2,
+        "a b c d",
+    ),
     "a loop's item edited": ("for s in 'a', '«b|B»', 'c':\n    say(s)\n    await wait(1)", 2, "a b c"),
     "a loop's item deleted": ("for s in ['a', «'b', |»'c']:\n    say(s)\n    await wait(1)", 2, "a b c"),
     "a table of lines": ("for _, s in LINES:\n    say(s)\n    await wait(1)", 2, "a b y c"),

@@ -250,7 +250,9 @@ def _scorer(old: Sequence[Line], new: Sequence[Line]) -> Score:
         ours, theirs = letters(a.text), letters(b.text)
         share = 2 * len(ours & theirs) / (len(ours) + len(theirs))
         same_wait = bool(a.awaited and a.awaited == b.awaited)
-        if a.kind != b.kind and not same_wait and (share < 0.6 or a.kind.islower() or b.kind.islower()):
+        # A loop has most of its text in common with a new line that names its items.
+        is_unlike = share < 0.6 or a.kind.islower() or b.kind.islower() or "For" in (a.kind, b.kind)
+        if a.kind != b.kind and not same_wait and is_unlike:
             return 0
         return 50 + int(550 * share) + 200 * same_wait + 100 * same_block
 
