@@ -3,10 +3,26 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Set
 from typing import Any
 
-from ..code.syntax import PURE_CALLS, Function, Pause, assignments, is_call_free, last_name, walk_scope
+from ..code.routine import AFTER, Step
+from ..code.spilling import Unresumable
+from ..code.syntax import (
+    PURE_CALLS,
+    At,
+    Function,
+    Pause,
+    assignments,
+    is_call_free,
+    last_name,
+    names_bound,
+    names_read,
+    operands,
+    walk_scope,
+)
+from .branches import OTHER, sides
+from .frames import Site
 
 _FRESH = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp
 _CHANGING = frozenset(
@@ -16,7 +32,74 @@ _ITERATING = ("cycle", "chain", "islice", "pairwise", "product", "zip_longest")
 _OF_TEXT = ("split", "splitlines", "strip", "upper", "lower")
 
 
-def containers(lines: Iterable[ast.AST]) -> set[str]:
+def setting(
+    site: Site, missing: set[str], kept: Set[str], notes: list[tuple[int, str]]
+) -> Iterator[ast.stmt]:
+    """The lines above `site` that give those of the `missing` variables that the rest of it needs."""
+    routine, outline, path = site.routine, site.routine.outline, site.path
+    passed = routine.steps[: path[-1].index + (site.place.pause == AFTER)] if site.place else []
+    wanted = set(_read_first(site, missing))
+    if not wanted:
+        return
+    found: list[ast.stmt] = []
+    side = sides(outline, path[-1].index) if passed else ()
+    passed = [step for step in passed if side[step.index] != OTHER]
+    own = missing & _containers(step.node for step in passed)
+    for step in reversed(passed):
+        names = wanted & set(outline[step.index].bound)
+        for part in _own_parts(step) if (filled := wanted & own) else ():
+            names |= filled & _changed_by(part)
+            if not _is_plain(step.node, own):
+                notes += [
+                    (part.lineno, f"the new {name} is made without this line")
+                    for name in sorted(filled & _handed_on(part))
+                ]
+        if not names:
+            continue
+        # The statement itself, or the block off the script's path that holds it.
+        line = next((outer for outer in step.path() if outer not in path[:-1]), None)
+        if line is None or not _is_plain(line.node, own):
+            raise Unresumable(
+                f"later lines need {min(names)}, and a line above that makes it cannot safely be run"
+            )
+        if line.node not in found:
+            found.insert(0, line.node)
+            wanted |= names_read(line.node) & missing
+    here = At(routine.node)
+    for name in sorted(wanted & routine.parameters.keys() | (wanted & set(site.code.co_freevars))):
+        default = routine.parameters.get(name)
+        if default is None or not is_call_free(default):
+            raise Unresumable(f"it now needs {name}, which it was never given")
+        yield here.assign(name, default)
+    for node in found:
+        if names_bound(node) & kept:
+            raise Unresumable("a new line above it sets both new variables and ones that it already has")
+        yield At(node)(ast.Assign, [node.target], node.value) if isinstance(node, ast.AnnAssign) else node
+
+
+def _read_first(site: Site, names: set[str]) -> Iterator[str]:
+    """Those of `names` that the rest of the routine may read before it has set them."""
+    steps, outline, place, path = site.routine.steps, site.routine.outline, site.place, site.path
+    first = place.step if place else 0
+    loop = next((step for step in path[:-1] if step.kind in ("For", "While")), None)
+    unset = set(names)
+    for step in [*steps[first:], *(steps[loop.index : first] if loop else ())]:
+        if place and place.pause == AFTER and path[-1] in step.path() and step.index >= first:
+            continue
+        yield from unset & {name for part in _own_parts(step) for name in names_read(part)}
+        if step.parent is None or step.parent in path:
+            unset -= set(outline[step.index].bound)
+
+
+def _own_parts(step: Step) -> list[Any]:
+    """Its syntax, without the steps that it holds."""
+    node = step.node
+    if step.is_clause:
+        return list(filter(None, [getattr(node, "guard", None), getattr(node, "type", None)]))
+    return operands(node) if step.body or step.kind == "Match" else [node]
+
+
+def _containers(lines: Iterable[ast.AST]) -> set[str]:
     """The variables that are given a list, dict or set of their own, rather than one that play has."""
     return {
         target.id
@@ -28,7 +111,7 @@ def containers(lines: Iterable[ast.AST]) -> set[str]:
     }
 
 
-def changed_by(line: ast.AST) -> set[str]:
+def _changed_by(line: ast.AST) -> set[str]:
     """The variables whose containers `line` changes."""
     nodes = list(ast.walk(line))
     stores = (
@@ -38,7 +121,7 @@ def changed_by(line: ast.AST) -> set[str]:
     return set(map(_root, (*stores, *methods)))
 
 
-def handed_on(line: ast.AST) -> set[str]:
+def _handed_on(line: ast.AST) -> set[str]:
     """The variables that `line` gives another name, or gives to a call that could change them."""
     calls = (
         node
@@ -50,15 +133,15 @@ def handed_on(line: ast.AST) -> set[str]:
     return {each.id for each in given if isinstance(each, ast.Name)}
 
 
-def is_plain(node: Any, own: set[str]) -> bool:
+def _is_plain(node: Any, own: set[str]) -> bool:
     """Whether it does no more than set variables and fill the containers `own`, with no other call."""
     if isinstance(node, Function):
-        return not node.decorator_list and is_call_free(node.args) and not changed_by(node) & own
+        return not node.decorator_list and is_call_free(node.args) and not _changed_by(node) & own
     if isinstance(node, ast.If | ast.For):
         head = (
             is_call_free(node.test) if isinstance(node, ast.If) else is_call_free(node.iter, allow_pure=True)
         )
-        return head and all(is_plain(line, own) for line in (*node.body, *node.orelse))
+        return head and all(_is_plain(line, own) for line in (*node.body, *node.orelse))
     if isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
         fills = (
             isinstance(call.func, ast.Attribute) and call.func.attr in _CHANGING and _root(call.func) in own

@@ -314,7 +314,7 @@ def _place(old: Sequence[Line], place: Place, new: Sequence[Line], steps: dict[i
 
 
 def _above_new_lines(place: Place, new: Sequence[Line], known: set[int], may_leave: bool) -> Place:
-    """A statement that has failed is often mended by new lines above it or an `if` around it, so those run."""
+    """A failed statement is often mended by new lines above it or an `if` around it, so those are run."""
     first = place.step
     for index in reversed(range(place.step)):
         if index in known or (index == new[place.step].parent and not may_leave):

@@ -9,22 +9,19 @@ from itertools import pairwise, takewhile
 from types import CellType, CodeType, FunctionType, GeneratorType
 from typing import Any
 
-from ..code.routine import AFTER, BEFORE, Line, Past, Place, Step
+from ..code.routine import AFTER, BEFORE, Line, Past, Place
 from ..code.spilling import Unresumable
 from ..code.syntax import (
     At,
     Function,
     assignments,
     changed,
-    is_call_free,
     last_name,
     names_bound,
     names_read,
-    operands,
     pauses,
 )
-from .branches import OTHER, sides
-from .building import changed_by, containers, handed_on, is_plain, is_repeatable
+from .building import is_repeatable, setting
 from .frames import Site
 from .matching import is_distinctive, lost_cleanups, recall
 from .support import Awaiting
@@ -226,7 +223,6 @@ class Resumption:
 
     def _new_variables(self) -> Iterator[ast.stmt]:
         """Assignments for the variables that later lines read, and that only lines above the place set."""
-        routine = self._start.routine
         missing = (
             {name for name in self._variables if name[0] != "@"} - self._came_from.keys() - {"__class__"}
         )
@@ -236,61 +232,7 @@ class Resumption:
         # One that the old lines could have set too is unset because of the way that play went.
         missing -= {name for line in above for name in line.bound}
         missing -= {step.node.name for step in self._path if step.kind == "except"}
-        passed = (
-            routine.steps[: self._path[-1].index + (self.site.place.pause == AFTER)]
-            if self.site.place
-            else []
-        )
-        wanted = set(self._read_first(missing))
-        if not wanted:
-            return
-        found: list[ast.stmt] = []
-        side = sides(self._new, self._path[-1].index) if passed else ()
-        passed = [step for step in passed if side[step.index] != OTHER]
-        own = missing & containers(step.node for step in passed)
-        for step in reversed(passed):
-            names = wanted & set(self._new[step.index].bound)
-            for part in _own_parts(step) if (filled := wanted & own) else ():
-                names |= filled & changed_by(part)
-                if not is_plain(step.node, own):
-                    self.notes += [
-                        (part.lineno, f"the new {name} is made without this line")
-                        for name in sorted(filled & handed_on(part))
-                    ]
-            if not names:
-                continue
-            # The statement itself, or the block off the script's path that holds it.
-            line = next((outer for outer in step.path() if outer not in self._path[:-1]), None)
-            if line is None or not is_plain(line.node, own):
-                raise Unresumable(
-                    f"later lines need {min(names)}, and a line above that makes it cannot safely be run"
-                )
-            if line.node not in found:
-                found.insert(0, line.node)
-                wanted |= names_read(line.node) & missing
-        here = At(routine.node)
-        for name in sorted(wanted & routine.parameters.keys() | (wanted & set(self._start.code.co_freevars))):
-            default = routine.parameters.get(name)
-            if default is None or not is_call_free(default):
-                raise Unresumable(f"it now needs {name}, which it was never given")
-            yield here.assign(name, default)
-        for node in found:
-            if names_bound(node) & self._came_from.keys():
-                raise Unresumable("a new line above it sets both new variables and ones that it already has")
-            yield At(node)(ast.Assign, [node.target], node.value) if isinstance(node, ast.AnnAssign) else node
-
-    def _read_first(self, names: set[str]) -> Iterator[str]:
-        """Those of `names` that the rest of the routine may read before it has set them."""
-        steps, place = self._start.routine.steps, self.site.place
-        first = place.step if place else 0
-        loop = next((step for step in self._path[:-1] if step.kind in ("For", "While")), None)
-        unset = set(names)
-        for step in [*steps[first:], *(steps[loop.index : first] if loop else ())]:
-            if place and place.pause == AFTER and self._path[-1] in step.path() and step.index >= first:
-                continue
-            yield from unset & {name for part in _own_parts(step) for name in names_read(part)}
-            if step.parent is None or step.parent in self._path:
-                unset -= set(self._new[step.index].bound)
+        yield from setting(self.site, missing, self._came_from.keys(), self.notes)
 
     def _new_iterators(self, renewed: Collection[str]) -> Iterator[ast.stmt]:
         """A loop whose items were edited goes on in the new items."""
@@ -311,7 +253,7 @@ class Resumption:
             bound = names_bound(target)
             rebound = {name for line in step.body for name in names_bound(line)}
             known = [_as_value(target)] if bound <= self._came_from.keys() - rebound else []
-            # The edited item is for a line that may have failed on the old one, or a loop that goes through it.
+            # A line may have failed on the old item, and a loop inside may be going through it.
             inner = (names_read(each.node.iter) & bound for each in loops if each.index > step.index)
             feeds = known and (self._has_failed or any(inner))
             results = [here.target(iterator), here.target(count), target if feeds else here.target("@item")]
@@ -370,11 +312,3 @@ def _as_value(target: Any) -> Any:
     parts = {"elts": list(map(_as_value, target.elts))} if hasattr(target, "elts") else {}
     parts |= {"value": _as_value(target.value)} if isinstance(target, ast.Starred) else {}
     return changed(target, ctx=ast.Load(), **parts)
-
-
-def _own_parts(step: Step) -> list[Any]:
-    """Its syntax, without the steps that it holds."""
-    node = step.node
-    if step.is_clause:
-        return list(filter(None, [getattr(node, "guard", None), getattr(node, "type", None)]))
-    return operands(node) if step.body or step.kind == "Match" else [node]
