@@ -257,7 +257,7 @@ class Transaction:
             self._strand(each.ag_code, each.ag_frame.f_lineno, "it is an async generator", each)
         for key in rehoming.outdated.keys() - seen:
             if frame := frame_of(routine := rehoming.outdated[key]):
-                self._strand(frame.f_code, frame.f_lineno, "only the game holds it", routine)
+                self._strand(frame.f_code, frame.f_lineno, "only the game or a library holds it", routine)
 
     def _retire_old_code(self) -> None:
         loader = self._loader
