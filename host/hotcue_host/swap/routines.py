@@ -95,7 +95,7 @@ class Routines:
         sources = (unit.source for unit in self._pairing.units.values() if unit and unit.source)
         if fields := self._report.replaced and self._report.replaced.keys() & constants.looped_over(sources):
             self._renewed = {*self._renewed, *fields}
-            links = (link for script in scripts for link in _links(script)[0])
+            links = (link for script in scripts for link in _links(script))
             self._rehoming.outdated |= {
                 id(each): each for each in links if not fields.isdisjoint(each.cr_code.co_names)
             }
@@ -105,10 +105,9 @@ class Routines:
         self._follow_fields(scripts)
         rehoming, outdated = self._rehoming, self._rehoming.outdated.keys()
         alike: dict[tuple[Any, ...], list[list[Any]]] = {}
-        for script in scripts if outdated else ():
-            links, place = _links(script)
+        for links in map(_links, scripts) if outdated else ():
             if not outdated.isdisjoint(map(id, links)) and self._successors.keys().isdisjoint(links):
-                alike.setdefault(place, []).append(links)
+                alike.setdefault(_place(links), []).append(links)
         for first, *others in alike.values():
             rehoming.moved(first[0])
             if others and len(course := self._courses.get(first[0], [])) == len(first):
@@ -337,11 +336,20 @@ class Routines:
         self._replaced.clear()
 
 
-def _links(script: Any) -> tuple[list[Any], tuple[Any, ...]]:
-    """The coroutines of a script, and what is the same for all scripts that wait in the same way."""
-    links, place = [], list[Any]()
-    while type(script) is CoroutineType and (frame := script.cr_frame):
+def _links(script: Any) -> list[Any]:
+    """The coroutines of a script, outermost first."""
+    links = []
+    while type(script) is CoroutineType:
         links.append(script)
-        place += id(script.cr_code), frame.f_lasti, *frame.f_locals
         script = script.cr_await
-    return links, (*place, script.gi_code if type(script) is GeneratorType else type(script))
+    return links
+
+
+def _place(links: list[Any]) -> tuple[Any, ...]:
+    """What is the same for all scripts that wait in the same way."""
+    awaited = links[-1].cr_await
+    place = [awaited.gi_code if type(awaited) is GeneratorType else type(awaited)]
+    for link in links:
+        if frame := link.cr_frame:
+            place += id(link.cr_code), frame.f_lasti, *frame.f_locals
+    return tuple(place)
