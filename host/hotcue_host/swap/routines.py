@@ -348,7 +348,7 @@ def _links(script: Any) -> list[Any]:
 def _place(links: list[Any]) -> tuple[Any, ...]:
     """What is the same for all scripts that wait in the same way."""
     awaited = links[-1].cr_await
-    place = [awaited.gi_code if type(awaited) is GeneratorType else type(awaited)]
+    place: list[Any] = [awaited.gi_code if type(awaited) is GeneratorType else type(awaited)]
     for link in links:
         if frame := link.cr_frame:
             place += id(link.cr_code), frame.f_lasti, *frame.f_locals
