@@ -287,9 +287,8 @@ class Runtime:
         self.scheduler.bury()
         rounds, most = 0, MOST_ROUNDS
         while self._leaving or self._restarting:
-            if (
-                rounds := rounds + 1
-            ) == MOST_ROUNDS:  # A chain of barrels may be as long as there are barrels.
+            rounds += 1
+            if rounds == MOST_ROUNDS:  # A chain of barrels may be as long as there are barrels.
                 most += sum(len(behavior.handles) for behavior in self.ordered)
             if rounds > most:
                 self._end_chain()
