@@ -147,12 +147,15 @@ class Loader:
                 return source
         return None
 
+    def sources(self) -> list[Source]:
+        """All the code that may run."""
+        return [*(source for each in self.packages.values() for source in each.sources), *self.lingering]
+
     def is_assigned(self, cls: type, field: str) -> bool:
         """Whether any mod's code may change a field once an object of `cls` has been made."""
-        sources = (*(source for each in self.packages.values() for source in each.sources), *self.lingering)
         private = field.rpartition("__")[2]
         wanted = {(base.__name__, name) for base in cls.__mro__ for name in (field, f"__{private}")}
-        return any(not source.assigned.isdisjoint({("", field), *wanted}) for source in sources)
+        return any(not source.assigned.isdisjoint({("", field), *wanted}) for source in self.sources())
 
     def place_of(self, thing: Any) -> tuple[str, int] | None:
         """Where a function or a class is defined."""

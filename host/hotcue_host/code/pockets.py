@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import ast
 import gc
-import marshal
 from collections.abc import Iterator
 from enum import Enum, EnumType
 from functools import _lru_cache_wrapper, cached_property
@@ -12,12 +10,11 @@ from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from ..state.fingerprint import fingerprint
-from ..state.members import member_prints
-from ..state.shapes import ATOMS, Layouts, is_plain
+from ..state.members import defaults_of
+from ..state.shapes import ATOMS, Layouts
 from .syntax import parameters
-from .units import Default, Unit, plain_names
+from .units import SECOND_NAME, Unit, default_for, plain_names
 
-_SECOND_NAMES = ast.Name | ast.Attribute | ast.Subscript
 _WRAPPERS = frozenset({FunctionType, staticmethod, classmethod, property, _lru_cache_wrapper})
 
 
@@ -32,16 +29,10 @@ class Pockets(Unit):
                 node = self.source.node_of(holder.__code__) if values and self.source else None
                 written = parameters(node.args) if node else {}
                 # A second name for a value may be the game's, and is no more saved than an import is.
-                values = {n: v for n, v in values.items() if not isinstance(written.get(n), _SECOND_NAMES)}
+                values = {n: v for n, v in values.items() if not isinstance(written.get(n), SECOND_NAME)}
                 if not values:
                     continue
-            self.defaults[scope] = defaults = {}
-            for name, value in values.items():
-                defaults[name] = Default(
-                    value, fingerprint(value, layouts), inner=member_prints(value, layouts)
-                )
-                if type(value) in (list, dict, set) and is_plain(value):
-                    defaults[name].packed = marshal.dumps(value)
+            self.defaults[scope] = {name: default_for(value, layouts) for name, value in values.items()}
 
     def _find(self) -> Iterator[tuple[str, Any]]:
         for scope, cls in self.classes.items():
@@ -84,9 +75,7 @@ class Pockets(Unit):
 
 def _held_by(holder: Any) -> dict[str, Any]:
     if type(holder) is FunctionType:
-        names = holder.__code__.co_varnames[: holder.__code__.co_argcount]
-        given = zip(names[::-1], (holder.__defaults__ or ())[::-1], strict=False)
-        return dict(given) | (holder.__kwdefaults__ or {})
+        return defaults_of(holder)
     members = holder.__members__ if isinstance(holder, EnumType) else ()
     return {
         name: value

@@ -16,12 +16,10 @@ from ..hooks import Language
 from ..state.fingerprint import digest
 from .lowering import Lowering
 from .routine import Place, Routine, covers
-from .syntax import Function, changed, last_name, walk_scope
+from .syntax import BODIES, Function, changed, last_name, walk_scope
 
 _BLOCKS = {
-    cls: [
-        name for name in vars(cls)["_fields"] if name in ("body", "handlers", "cases", "orelse", "finalbody")
-    ]
+    cls: [name for name in vars(cls)["_fields"] if name in BODIES]
     for cls in (*ast.stmt.__subclasses__(), ast.ExceptHandler, ast.match_case)
 }
 

@@ -11,7 +11,7 @@ Pause = ast.Await | ast.Yield | ast.YieldFrom
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 N = TypeVar("N", bound=ast.AST)
 
-_BODIES = frozenset({"body", "orelse", "finalbody", "handlers", "cases"})
+BODIES = frozenset({"body", "orelse", "finalbody", "handlers", "cases"})
 _SILENT = frozenset({"ctx", "kind", "type_comment", "str"})
 PURE_CALLS = frozenset(
     {"range", "enumerate", "zip", "reversed", "sorted", "list", "tuple", "len", "items", "keys", "values"}
@@ -21,7 +21,7 @@ PURE_CALLS = frozenset(
 def spell(node: Any, header_only: bool = False) -> str:
     """A node as words that depend on neither its layout nor the version of Python."""
     words: list[str] = []
-    _spell(node, words, _BODIES | _SILENT if header_only else _SILENT)
+    _spell(node, words, BODIES | _SILENT if header_only else _SILENT)
     return " ".join(words)
 
 

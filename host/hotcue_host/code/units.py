@@ -23,6 +23,7 @@ from .source import Source, nested_codes
 from .syntax import Function, assignments, names_read, spell
 
 MODULE = ""
+SECOND_NAME = ast.Name | ast.Attribute | ast.Subscript
 
 
 @dataclass(slots=True)
@@ -88,13 +89,11 @@ class Unit:
             }
 
     def _default(self, name: str, value: Any, origin: ast.AST | None, layouts: Layouts) -> Default:
-        if origin is None or isinstance(origin, ast.Name | ast.Attribute | ast.Subscript):
+        if origin is None or isinstance(origin, SECOND_NAME):
             return Default(value, fingerprint(value, layouts) if type(value) in ATOMS else None, own=False)
         if is_definition(value, layouts):
             return Default(value, None, inner=member_prints(value, layouts))
-        default = Default(value, fingerprint(value, layouts), inner=member_prints(value, layouts))
-        if type(value) in (list, dict, set) and is_plain(value):
-            default.packed = marshal.dumps(value)
+        default = default_for(value, layouts)
         default.by_chance = any(
             is_chance(each, layouts) for each in callees(origin, vars(self.module), layouts)
         )
@@ -151,6 +150,13 @@ class Package:
     @property
     def modules(self) -> list[types.ModuleType]:
         return [unit.module for unit in self.units.values()]
+
+
+def default_for(value: Any, layouts: Layouts) -> Default:
+    default = Default(value, fingerprint(value, layouts), inner=member_prints(value, layouts))
+    if type(value) in (list, dict, set) and is_plain(value):
+        default.packed = marshal.dumps(value)
+    return default
 
 
 def plain_names(namespace: dict[str, Any]) -> dict[str, Any]:

@@ -206,7 +206,7 @@ class Attachments:
             handle.behavior.handles[handle] = None
         for handle, _ in sorted(self._by_key.values(), key=lambda entry: entry[1].turn):
             owners.hold(handle.ref)
-            handle.ref._handles += (handle,)
+            handle.ref._set_handles((*handle.ref._handles, handle))
         for behavior in runtime.ordered:
             runtime.roster.relist(behavior)
 

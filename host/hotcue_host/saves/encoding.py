@@ -12,10 +12,10 @@ from typing import Any
 from hotcue import GameAPI
 
 from ..state.fingerprint import fingerprint
-from ..state.members import cells_of
+from ..state.members import cells_of, defaults_of
 from ..state.shapes import Layouts
 from ..swap.classes import builtin_base
-from ..swap.functions import defaults_of, target_of
+from ..swap.functions import target_of
 from . import kinds
 from .names import Names, api_codes, unit_name
 

@@ -15,8 +15,7 @@ def check_mark(name: str, loader: Loader, apis: Iterable[object]) -> None:
     methods = (each for api in apis for base in type(api).__mro__ for each in vars(base).values())
     if any("mark" in each.__code__.co_names for each in methods if hasattr(each, "__code__")):
         return
-    sources = [*loader.lingering, *(each for package in loader.packages.values() for each in package.sources)]
-    trees = (each.tree for each in sources if any(b"mark" in data for data in each.inputs.values()))
+    trees = (each.tree for each in loader.sources() if any(b"mark" in data for data in each.inputs.values()))
     known = set()
     for node in (node for tree in trees for node in ast.walk(tree)):
         if isinstance(node, ast.alias) and node.name == "mark" and node.asname:

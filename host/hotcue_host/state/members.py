@@ -23,6 +23,12 @@ CHANCE = "~"
 _MOST_MEMBERS, _MOST_OPENED, _DEPTH = 1000, 1000, 30
 
 
+def defaults_of(function: FunctionType) -> dict[str, Any]:
+    names = function.__code__.co_varnames[: function.__code__.co_argcount]
+    given = dict(zip(names[::-1], (function.__defaults__ or ())[::-1], strict=False))
+    return given | (function.__kwdefaults__ or {})
+
+
 def cells_of(function: FunctionType) -> dict[str, CellType]:
     return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
 

@@ -12,7 +12,7 @@ from hotcue import GameAPI
 
 from ..code.spilling import Unresumable
 from ..code.syntax import parameters
-from ..state.members import cells_of
+from ..state.members import cells_of, defaults_of
 from ..state.shapes import ATOMS, SHAPES
 from .journal import Journal
 from .pairing import KINDS, Coded
@@ -93,12 +93,6 @@ def remade(function: FunctionType, new: Coded, instance_of: Any) -> FunctionType
     if held.keys() - set(new.code.co_freevars):
         vars(fresh)[_SPARE] = held  # The next edit, or a rollback, may want them again.
     return fresh
-
-
-def defaults_of(function: FunctionType) -> dict[str, Any]:
-    names = function.__code__.co_varnames[: function.__code__.co_argcount]
-    given = dict(zip(names[::-1], (function.__defaults__ or ())[::-1], strict=False))
-    return given | (function.__kwdefaults__ or {})
 
 
 def closure(new: Coded, held: dict[str, CellType], given: dict[str, Any], instance_of: Any) -> FunctionType:

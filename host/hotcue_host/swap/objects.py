@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from ..code.loader import Loader
 from ..code.syntax import is_call_free, last_name, names_read
 from ..state.image import Image
+from ..state.members import defaults_of
 from ..state.shapes import ATOMS, MISSING
-from .functions import defaults_of
 from .helpers import constructor, setters
 from .journal import Journal
 from .merging import Merging
