@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from operator import itemgetter
 from types import CellType, CodeType, CoroutineType, FrameType, GeneratorType
 from typing import Any
 
@@ -147,21 +148,37 @@ class Sites:
 
     def read(self, site: Site, frame: FrameType, holder: object) -> Frame:
         """`holder` is the coroutine or generator, or the frame itself once that has ended."""
-        code = frame.f_code
-        if site not in self._names:
-            self._names[site] = _names_at(site, code)
-        dropped, shared = self._names[site]
+        dropped, shared = self._names_at(site, frame.f_code)
         values = dict(frame.f_locals)
-        cells = {}
-        if shared:
-            # Python shows the values of shared variables and not their cells. The collector knows the cells.
-            found = [item for item in gc.get_referents(holder) if type(item) is CellType]
-            if len(found) != len(shared):
-                raise Unresumable("the variables that it shares with its closures cannot be told apart")
-            cells = dict(zip(shared, found, strict=True))
         for name in dropped.intersection(values):
             del values[name]
+        cells = dict(zip(shared, _cells(holder, len(shared)), strict=True)) if shared else {}
         return Frame(site, frame.f_globals, values, cells)
+
+    def read_all(
+        self, site: Site, coroutines: list[Any], names: Iterable[str], scopes: list[Any]
+    ) -> tuple[dict[str, list[Any]], dict[str, list[CellType]]]:
+        """The values and cells of many, by name. `scopes` are their locals, which must have these `names`."""
+        dropped, shared = self._names_at(site, coroutines[0].cr_code)
+        values = {name: list(map(itemgetter(name), scopes)) for name in names}
+        cells = zip(*(_cells(each, len(shared)) for each in coroutines), strict=True) if shared else ()
+        return (
+            {name: column for name, column in values.items() if name not in dropped},
+            dict(zip(shared, map(list, cells), strict=True)),
+        )
+
+    def _names_at(self, site: Site, code: CodeType) -> tuple[frozenset[str], tuple[str, ...]]:
+        if site not in self._names:
+            self._names[site] = _names_at(site, code)
+        return self._names[site]
+
+
+def _cells(holder: object, count: int) -> list[CellType]:
+    """Python shows the values of shared variables and not their cells. The collector knows the cells."""
+    found = [item for item in gc.get_referents(holder) if type(item) is CellType]
+    if len(found) != count:
+        raise Unresumable("the variables that it shares with its closures cannot be told apart")
+    return found
 
 
 def with_past(site: Site | None, frame: FrameType) -> Site | None:

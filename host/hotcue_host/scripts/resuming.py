@@ -112,6 +112,22 @@ class Resumption:
             ],
         )
 
+    def begin_all(
+        self,
+        namespace: dict[str, Any],
+        values: dict[str, list[Any]],
+        cells: dict[str, list[CellType]],
+        pendings: list[Any],
+        owner: Callable[[CodeType], type | None],
+    ) -> list[Any]:
+        """The same for many coroutines that await plain waits or each other, after `begin` for one."""
+        if self._function and not cells:
+            return list(map(self._function, pendings, *map(values.__getitem__, self._arguments)))
+        return [
+            self.begin(namespace, _row(values, row), _row(cells, row), pending, owner)
+            for row, pending in enumerate(pendings)
+        ]
+
     def _cell(
         self,
         name: str,
@@ -284,6 +300,10 @@ class Resumption:
 def has_failed(place: Place | None, past: Past | None) -> bool:
     """One whose awaited line was cut stands before a line too, but it has a past."""
     return place is not None and place.pause == BEFORE and past is None
+
+
+def _row(columns: dict[str, list[Any]], row: int) -> dict[str, Any]:
+    return {name: column[row] for name, column in columns.items()}
 
 
 def _sources(items: ast.expr) -> Iterator[ast.expr]:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import random
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import takewhile
+from functools import cache, cached_property
+from itertools import repeat, takewhile
+from operator import is_
 from types import CoroutineType, GeneratorType
 from typing import Any
 
@@ -158,28 +159,31 @@ class Version:
         sources: Iterator[Source] = (source for package in packages for source in package.sources)
         return digest("".join(sorted(source.digest for source in sources)))
 
-    def marks(self, layers: Iterable[Layer]) -> Iterator[frozenset[str]]:
+    def marks(self, layers: list[Layer]) -> list[frozenset[str]]:
         """For each, the fields that are set, with those added that now differ from their defaults."""
-        layouts = self.blueprint.loader.layouts()
-        steady = [
-            (name, was, is_plain(was.value), extent(was.value, layouts, self.probe))
-            for name, was in self.declared.fields.items()
-            if not was.by_chance
-        ]
-        differing: dict[tuple[str, int], Any] = {}  # Many instances may hold one large object.
-        for layer in layers:
-            instance, marks = layer.instance, layer.marks
-            fields = own_fields(instance, layouts)
-            for name, was, plain, most in steady:
-                if name in marks or (value := fields.get(name, was.value)) is was.value:
+        layouts, marks = self.blueprint.loader.layouts(), [layer.marks for layer in layers]
+        unset = self.declared.fields.keys() - frozenset.intersection(*set(marks) or [frozenset()])
+        instances = [layer.instance for layer in layers]
+        fields = fields_of_all(instances, layouts)
+        for name, was in self.declared.fields.items():
+            if was.by_chance or name not in unset:
+                continue
+            values, plain = [each.get(name, was.value) for each in fields], is_plain(was.value)
+            if all(map(is_, values, repeat(was.value))) or (plain and _all_equal(values, was.value)):
+                continue
+            most, with_name = extent(was.value, layouts, self.probe), cache(frozenset({name}).union)
+            differing: set[int] = set()  # Many instances may hold one large object.
+            for place, value in enumerate(values):
+                if value is was.value or name in marks[place]:
                     continue
-                if (name, id(value)) in differing or not (
+                if id(value) in differing or not (
                     _equals(value, was.value)
                     if plain
-                    else fingerprint(value, layouts, instance, most) == was.print
+                    else fingerprint(value, layouts, instances[place], most) == was.print
                 ):
-                    marks, differing[name, id(value)] = marks | {name}, value
-            yield marks
+                    marks[place] = with_name(marks[place])
+                    differing.add(id(value))
+        return marks
 
     def default_of(self, name: str, fresh: Any, layouts: Layouts) -> Any:
         """A field's default for one instance. `fresh` gives a new instance, if one is needed."""
@@ -276,6 +280,17 @@ class Declarations:
 def own_fields(instance: Any, layouts: Layouts) -> dict[str, Any]:
     """None for a module that is its own instance, whose variables are merged as a module's."""
     return {} if type(instance) is type(sys) else layouts[type(instance)].fields(instance)
+
+
+def fields_of_all(instances: list[Any], layouts: Layouts) -> list[dict[str, Any]]:
+    kinds = set(map(type, instances))
+    if type(sys) not in kinds and all(layouts[cls].has_dict and not layouts[cls].slots for cls in kinds):
+        return list(map(object.__getattribute__, instances, repeat("__dict__")))
+    return [own_fields(instance, layouts) for instance in instances]
+
+
+def _all_equal(values: list[Any], plain: Any) -> bool:
+    return set(map(type, values)) == {type(plain)} and _equals(values, [plain] * len(values))
 
 
 def _equals(value: Any, plain: Any) -> bool:

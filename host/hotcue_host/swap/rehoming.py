@@ -70,7 +70,9 @@ class Rehoming:
         known, suspects = len(clean), self.doomed | self.outdated
         suspects |= {key: value for key, (value, _) in self._aliases.items()}
         suspect_kinds = set(map(type, suspects.values()))
-        while level:
+        # The collector does not track numbers and texts, nor tuples and dicts of nothing else.
+        are_tracked = all(map(gc.is_tracked, suspects.values()))
+        while level := list(filter(gc.is_tracked, level)) if are_tracked else level:
             classes = list(map(type, level))
             kinds = set(classes)
             alike = compress(level, map(suspect_kinds.__contains__, classes)) if kinds & suspect_kinds else ()

@@ -16,7 +16,8 @@ from ..code.routine import BEFORE
 from ..code.spilling import Unresumable
 from ..code.units import Unit
 from ..runtime.runtime import Runtime
-from ..scripts import constants
+from ..scripts import alike, constants
+from ..scripts.alike import Columns
 from ..scripts.frames import (
     Frame,
     Site,
@@ -90,51 +91,47 @@ class Routines:
     def _is_edited(self, items: Any) -> bool:
         return id(items) in self._edited or (type(items) in (list, dict) and self._rehoming.has_alias(items))
 
-    def _follow_fields(self, scripts: list[Any]) -> None:
+    def _follow_fields(self, groups: list[Columns]) -> None:
         """A field that has taken a new default is, for a loop through it, like an edited constant."""
         sources = (unit.source for unit in self._pairing.units.values() if unit and unit.source)
         if fields := self._report.replaced and self._report.replaced.keys() & constants.looped_over(sources):
             self._renewed = {*self._renewed, *fields}
-            links = (link for script in scripts for link in _links(script))
-            self._rehoming.outdated |= {
-                id(each): each for each in links if not fields.isdisjoint(each.cr_code.co_names)
-            }
+            for column in (column for columns in groups for column in columns):
+                if not fields.isdisjoint(column[0].cr_code.co_names):
+                    self._rehoming.outdated |= zip(map(id, column), column, strict=True)
 
     def move_all(self, scripts: list[Any]) -> list[Any]:
         """What each has become. Most wait where many others do, and repeat the move of the first."""
-        self._follow_fields(scripts)
-        rehoming, outdated = self._rehoming, self._rehoming.outdated.keys()
-        alike: dict[tuple[Any, ...], list[list[Any]]] = {}
-        for links in map(_links, scripts) if outdated else ():
-            if not outdated.isdisjoint(map(id, links)) and self._successors.keys().isdisjoint(links):
-                alike.setdefault(_place(links), []).append(links)
-        for first, *others in alike.values():
-            rehoming.moved(first[0])
-            if others and len(course := self._courses.get(first[0], [])) == len(first):
-                self._repeat(course, others)
+        rehoming = self._rehoming
+        groups = list(alike.by_code(scripts)) if rehoming.outdated or self._report.replaced else []
+        self._follow_fields(groups)
+        old = [each for each in groups if any(id(column[0]) in rehoming.outdated for column in each)]
+        for columns, scopes in [group for each in old for group in alike.by_place(each)]:
+            rehoming.moved(first := columns[0][0])
+            if columns[0][1:] and len(course := self._courses.get(first, [])) == len(columns):
+                self._repeat(course, [column[1:] for column in columns], scopes)
         found = list(map(self._successors.get, scripts, scripts)) if self._successors else scripts
         if rehoming.is_untouched(list(compress(scripts, map(is_, scripts, found)))):
             return found
         return [rehoming.moved(old) if old is new else new for old, new in zip(scripts, found, strict=True)]
 
-    def _repeat(self, course: list[tuple[Site, Plan]], chains: list[list[Any]]) -> None:
-        columns = list(zip(*chains, strict=True))
+    def _repeat(self, course: list[tuple[Site, Plan]], columns: Columns, scopes: Columns) -> None:
+        """`scopes` begin with the locals of the first. If any of the others is special, each moves alone."""
+        if not all(map(self._successors.keys().isdisjoint, columns)):
+            return
         try:
-            frames = [
-                [self._sites.read(site, each.cr_frame, each) for each in column]
-                for (site, _), column in zip(course, columns, strict=True)
+            reads = [
+                self._sites.read_all(site, column, first, others)
+                for (site, _), column, (first, *others) in zip(course, columns, scopes, strict=True)
             ]
-        except Unresumable:
+        except (Unresumable, KeyError):
             return
-        held = [each for column in frames for f in column for each in (*f.values.values(), *f.cells.values())]
-        if not self._rehoming.is_untouched(held):
+        held = (column for values, cells in reads for column in (*values.values(), *cells.values()))
+        if not self._rehoming.is_untouched(list(itertools.chain.from_iterable(held))):
             return
-        made, class_of = [pending() for _ in chains], self._pairing.class_of
-        for (_, (plan, namespace)), column, reads in reversed([*zip(course, columns, frames, strict=True)]):
-            made = [
-                plan.begin(namespace, frame.values, frame.cells, inner, class_of)
-                for frame, inner in zip(reads, made, strict=True)
-            ]
+        made = [pending() for _ in columns[0]]
+        for (_, (plan, namespace)), column, read in reversed([*zip(course, columns, reads, strict=True)]):
+            made = plan.begin_all(namespace, *read, made, self._pairing.class_of)
             self._successors.update(zip(column, made, strict=True))
             self.seen.update(map(id, column))
         for new in made:
@@ -334,22 +331,3 @@ class Routines:
     def _abandon(self) -> None:
         self._support.drop(new for _, new, _, _ in self._replaced)
         self._replaced.clear()
-
-
-def _links(script: Any) -> list[Any]:
-    """The coroutines of a script, outermost first."""
-    links = []
-    while type(script) is CoroutineType:
-        links.append(script)
-        script = script.cr_await
-    return links
-
-
-def _place(links: list[Any]) -> tuple[Any, ...]:
-    """What is the same for all scripts that wait in the same way."""
-    awaited = links[-1].cr_await
-    place: list[Any] = [awaited.gi_code if type(awaited) is GeneratorType else type(awaited)]
-    for link in links:
-        if frame := link.cr_frame:
-            place += id(link.cr_code), frame.f_lasti, *frame.f_locals
-    return tuple(place)
