@@ -15,8 +15,9 @@ from ..errors import HotcueError
 from ..hooks import Language
 from ..state.fingerprint import digest
 from .lowering import Lowering
+from .reparsing import reparse
 from .routine import Place, Routine, covers
-from .syntax import BODIES, Function, changed, last_name, walk_scope
+from .syntax import BODIES, At, Definition, Function, changed, first_line, last_name, walk_scope
 
 _BLOCKS = {
     cls: [name for name in vars(cls)["_fields"] if name in BODIES]
@@ -47,16 +48,15 @@ class Source:
             self.text = self.inputs[path].decode("utf-8-sig", "replace")
         else:
             self.text = _decode(recorded(path), path)
-            self.tree = ast.parse(self.text, self.filename)
+            self.tree = (
+                reparse(self.lines, self.filename, earlier.lines, earlier.tree)
+                if earlier
+                else ast.parse(self.text, self.filename)
+            )
         self._may_yield = language is not None or "yield" in self.text
         self._is_python = language is None
         self._routines: dict[ast.AST, Routine | None] = {}
-        lowered = changed(self.tree, body=Lowering(self.routine_of).block(self.tree.body))
-        self.code = compile(lowered, self.filename, "exec", dont_inherit=True)
-        if earlier:
-            self.code = _reusing(
-                self.code, {(code, code.co_qualname): code for code in earlier.codes.values()}
-            )
+        self.code: CodeType = self._compile(earlier)
         self.codes: dict[int, CodeType] = {id(code): code for code in nested_codes(self.code)}
         # The ids of the functions of which the author has been told that they cannot move on.
         self.told: set[int] = set()
@@ -67,6 +67,21 @@ class Source:
             kept = {key for key, (_, original, _) in earlier.variants.items() if id(original) in self.codes}
             self.compiled = {key: code for key, code in earlier.compiled.items() if id(code) in kept}
             self.variants = {id(code): earlier.variants[id(code)] for code in self.compiled.values()}
+
+    def _compile(self, earlier: Source | None) -> CodeType:
+        """A definition that it shares with `earlier` is compiled with no body, and is given its old code."""
+        shared = set(earlier.tree.body if earlier else ()).intersection(self.tree.body)
+        kept = {node for node in shared if isinstance(node, Definition) and not vars(node).get("type_params")}
+        lowering, body = Lowering(self.routine_of), list[ast.stmt]()
+        for node in self.tree.body:
+            body += [changed(node, body=[At(node)(ast.Pass)])] if node in kept else lowering.statement(node)
+        code: CodeType = compile(changed(self.tree, body=body), self.filename, "exec", dont_inherit=True)
+        if not earlier:
+            return code
+        places = {(node.name, first_line(node)) for node in kept}
+        whole = {_place(item): item for item in earlier.code.co_consts if _place(item) in places}
+        code = code.replace(co_consts=tuple(whole.get(_place(item), item) for item in code.co_consts))
+        return _reusing(code, {(each, each.co_qualname): each for each in earlier.codes.values()})
 
     @cached_property
     def lines(self) -> list[str]:
@@ -141,8 +156,7 @@ class Source:
         found: dict[tuple[str, int], list[Any]] = {}
         for node in self.statements:
             if type(node) in (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef):
-                first = node.decorator_list[0] if node.decorator_list else node
-                found.setdefault((node.name, first.lineno), []).append(node)
+                found.setdefault((node.name, first_line(node)), []).append(node)
         return found
 
     @cached_property
@@ -168,6 +182,10 @@ def _reusing(code: CodeType, earlier: dict[tuple[CodeType, str], CodeType]) -> C
         for item in code.co_consts
     )
     return code.replace(co_consts=tuple(items))
+
+
+def _place(constant: object) -> tuple[str, int] | None:
+    return (constant.co_name, constant.co_firstlineno) if type(constant) is CodeType else None
 
 
 def _identity(code: CodeType) -> object:

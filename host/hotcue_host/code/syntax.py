@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
 Pause = ast.Await | ast.Yield | ast.YieldFrom
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 N = TypeVar("N", bound=ast.AST)
@@ -84,6 +85,11 @@ def is_call_free(node: ast.AST, *, allow_pure: bool = False) -> bool:
         or (isinstance(inner, ast.Call) and not (allow_pure and last_name(inner.func) in PURE_CALLS))
         for inner in walk_scope([node])
     )
+
+
+def first_line(node: Definition) -> int:
+    """That of its first decorator, from which its code counts lines."""
+    return (node.decorator_list[0] if node.decorator_list else node).lineno
 
 
 def last_name(node: ast.AST) -> str:

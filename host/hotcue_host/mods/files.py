@@ -38,11 +38,11 @@ def changed_within(seconds: float, stamped: Stamp | None) -> bool:
     return stamped is not None and abs(time.time() - max(stamped[2:]) / 1e9) < seconds
 
 
-def entries(folder: str | Path) -> list[os.DirEntry[str]]:
+def entries(folder: str | Path, ending: str = "") -> list[os.DirEntry[str]]:
     """What is in a folder, by name. One that is missing or unreadable holds nothing."""
     try:
         with os.scandir(folder) as found:
-            return sorted(found, key=lambda entry: entry.name)
+            return sorted((each for each in found if each.name.endswith(ending)), key=lambda each: each.name)
     except OSError:
         return []
 

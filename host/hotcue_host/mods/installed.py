@@ -159,7 +159,7 @@ class Installed:
 
 
 def _dist_infos(site: Path) -> list[str]:
-    return [entry.path for entry in entries(site) if entry.name.endswith(".dist-info")]
+    return [entry.path for entry in entries(site, ".dist-info")]
 
 
 def _stamps(dist_info: str) -> tuple[Stamp | None, ...]:

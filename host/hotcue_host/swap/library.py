@@ -18,7 +18,7 @@ from ..runtime.runtime import Runtime
 from .declared import Declarations
 from .probation import Probation, Trial
 from .report import SwapReport
-from .transaction import Transaction
+from .transaction import Transaction, no_collections
 
 log = logging.getLogger("hotcue")
 KEPT = 200
@@ -308,6 +308,7 @@ class Library:
     def _transaction(self, packages: set[Package], plans: dict[Behavior, list[Offer]]) -> Transaction:
         return Transaction(self.runtime, self.declarations, self._lineage, packages, plans)
 
+    @no_collections()
     def _swap(self, transaction: Transaction, blamed: list[object]) -> bool:
         try:
             transaction.prepare()

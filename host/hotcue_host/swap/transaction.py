@@ -80,8 +80,7 @@ class Transaction:
 
     def prepare(self) -> None:
         try:
-            with no_collections():
-                self._prepare()
+            self._prepare()
         except BaseException:
             self._journal.undo()
             raise
@@ -233,7 +232,7 @@ class Transaction:
 
     def commit(self) -> None:
         runtime, report = self._runtime, self.report
-        with runtime, no_collections():
+        with runtime:
             self._routines.commit()
             self._cast.commit(self._merging.rehoming, self._routines)
             if not self._shared:
