@@ -43,7 +43,7 @@ def reachable(
 ) -> Iterator[tuple[Any, list[Any], dict[str, Any]]]:
     """Each value once, atoms aside, with its parts and its fields. A module is given as a root only.
 
-    With `names`, no other variables of modules and classes are gone into, unless they are code.
+    With `names`, no other variables of modules and classes are gone into, unless they are code with state.
     """
     stack = list(roots)
     modules = set(map(id, stack))
@@ -69,10 +69,16 @@ def reachable(
             parts = [*value.gi_frame.f_locals.values(), value.gi_yieldfrom]
         yield value, parts, fields
         if names is not None and isinstance(value, type | types.ModuleType):
-            fields = {name: item for name, item in fields.items() if name in names or callable(item)}
+            fields = {name: item for name, item in fields.items() if name in names or _has_state(item)}
         for items in (parts, fields.values()):
             if not ATOMS.issuperset(map(type, items)):
                 stack += [item for item in items if type(item) not in ATOMS]
+
+
+def _has_state(code: Any) -> bool:
+    if type(code) is types.FunctionType:
+        return bool(code.__closure__ or code.__defaults__ or vars(code))
+    return callable(code)
 
 
 class Image:

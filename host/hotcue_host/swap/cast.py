@@ -143,7 +143,8 @@ class Cast:
         return {version.cls.__qualname__ for version in self._old.values()}
 
     def instance_ids(self) -> set[int]:
-        return {id(layer.instance) for layer in self._layers()}
+        probes = (version.probe for version in self._old.values())
+        return {*map(id, map(attrgetter("instance"), self._layers())), *map(id, probes)}
 
     def state(self, everyone: bool = False) -> list[Any]:
         handles = list(self._handles(everyone))

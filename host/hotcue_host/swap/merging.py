@@ -294,6 +294,8 @@ class Merging:
         """The old object stays, so that `unsubscribe(self.method)` still finds what was subscribed."""
         functions.adopt(self.journal, live, fresh)
         self.rehoming.alias(fresh, live)
+        if not (live.__closure__ or vars(live) or vars(fresh)):
+            return
         held, cells = members(live, self.layouts), cells_of(live)
         for key, (name, value) in members(fresh, self.layouts).items():
             current = held[key][1] if key in held else MISSING
