@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -77,10 +78,14 @@ def padded(source: str, lines: int) -> str:
     return source + "".join(FILLER.format(number) for number in range((lines - source.count("\n")) // 6))
 
 
-def write_version(path: Path, source: str, number: int, script: bool = True) -> None:
-    """It changes a constant and Run; with `script`, also a line of the script that is running."""
+RUN, SCRIPT, SHIFT = "Run edited", "the script too", "every line shifted too"
+
+
+def write_version(path: Path, source: str, number: int, edit: str = SCRIPT) -> None:
+    """`RUN` changes a constant and Run; `SCRIPT` also the running script; `SHIFT` also adds a first line."""
     source = source.replace("VERSION = 0", f"VERSION = {number}").replace("hp -= 1", f"hp -= {number + 1}")
-    path.write_text(source.replace("y + 0", f"y + {number * script}"))
+    source = source.replace("y + 0", f"y + {number * (edit != RUN)}")
+    path.write_text("\n" * number * (edit == SHIFT) + source)
 
 
 class Api(Game, GameAPI):
@@ -99,17 +104,24 @@ def playing(source: str, count: int, watch: bool = False) -> Iterator[tuple[Host
             assert not host.faults, host.faults
 
 
-def stall(count: int, script: bool) -> dict[str, float]:
-    source, swaps, frames, copies = padded(LOADED, 200), [], [], []
-    with playing(source, count) as (host, path):
+def stall(count: int, edit: str, watch: bool) -> dict[str, float]:
+    """The longest frame from a save until its swap is done, less an ordinary frame."""
+    source, longest, frames, copies = padded(LOADED, 200), [], [], []
+    with playing(source, count, watch) as (host, path):
         states = [{k: v for k, v in vars(h.instance).items() if k != "api"} for h in host.handles()]
+        play = partial(host.tick, 0.01)
         for number in range(1, 3 + 20_000 // count):
-            write_version(path, source, number, script)
-            swaps.append(_timed(lambda: (host.reload(), host.tick(0.01))))
-            frames.append(_timed(lambda: host.tick(0.01)))
+            play()
+            write_version(path, source, number, edit)
+            times = [] if watch else [_timed(lambda: (host.reload(), play()))]
+            while len(host.swaps) < number:
+                times.append(_timed(play))
+                time.sleep(0.001)
+            longest.append(max(times))
+            frames.append(_timed(play))
             copies.append(_timed(lambda: copy.deepcopy(states)))
-        assert host.swaps[-1].scripts == count * script
-    return {"hotcue": min(swaps) - min(frames), "deepcopy": min(copies)}
+        assert host.swaps[-1].scripts == count * (edit != RUN)
+    return {"hotcue": min(longest) - min(frames), "deepcopy": min(copies)}
 
 
 def _timed(work) -> float:
@@ -230,9 +242,12 @@ def rows() -> Iterator[Row]:
         figures = {tool: _apart("latency", tool, lines) for tool in ("hotcue", "jurigged")}
         yield Row(f"File saved to new code running, {lines:,} lines", "ms", figures, {"jurigged": 0.5})
     for count in (1000, 100_000):
-        for script, edit in ((False, "Run edited"), (True, "the running script edited")):
-            work = f"What a swap adds to a frame, {count:,} instances with a script each, {edit}"
-            yield Row(work, "ms", stall(count, script), {"deepcopy": 1.0})
+        for edit in (RUN, SCRIPT, SHIFT):
+            work = f"What a swap adds to the longest frame, {count:,} instances with a script each, {edit}"
+            yield Row(work, "ms", stall(count, edit, watch=True), {"deepcopy": 1.0})
+    for edit in (RUN, SCRIPT, SHIFT):
+        work = f"The whole swap in one call of `reload`, 1,000 instances, {edit}"
+        yield Row(work, "ms", stall(1000, edit, watch=False), {"deepcopy": 1.0})
 
 
 def soak() -> None:

@@ -68,6 +68,8 @@ class Loader:
         self._by_private: dict[str, Package] = {}
         self._by_file: dict[str, list[Unit]] = {}
         self._load: Load | None = None
+        # By the running source: its next version, compiled before the swap.
+        self._ahead: WeakKeyDictionary[Source, Source] = WeakKeyDictionary()
         # The real `import_module` goes past `__import__`, and so would not know the mods' plain names.
         self._importlib = ModuleType("importlib")
         vars(self._importlib).update(
@@ -320,17 +322,32 @@ class Loader:
     def source_for(self, package: Package, path: Path, running: Source | None, load: Load) -> Source:
         if path in load.pinned:
             return load.pinned[path]
-        if running and running.path == path and not self.is_edited(running):
-            load.inputs.update({file: self.read(file) for file in running.inputs})
-            return running
+        earlier = running if running and running.path == path else None
 
         def read(file: Path) -> bytes:
             data = load.inputs[file] = self.read(file)
             return file.read_bytes() if data is None else data
 
-        root = package.path if package.path.is_dir() else package.path.parent
-        earlier = running if running and running.path == path else None
-        return Source(path, read, root, self.languages.get(path.suffix), earlier)
+        known = filter(None, (earlier, earlier and self._ahead.pop(earlier, None)))
+        if source := next((each for each in known if not self.is_edited(each)), None):
+            load.inputs.update({file: self.read(file) for file in source.inputs})
+        else:
+            root = package.path if package.path.is_dir() else package.path.parent
+            source = Source(path, read, root, self.languages.get(path.suffix), earlier)
+        if earlier and earlier is not source:
+            source.take_variants(earlier)
+        return source
+
+    def compile_ahead(self, packages: list[Package]) -> bool:
+        """Whether they have edits, and all of those compile. If not, the swap itself reports why."""
+        edited = [(package, each) for package in packages for each in package.sources if self.is_edited(each)]
+        try:
+            self._ahead |= {
+                each: self.source_for(package, each.path, each, Load()) for package, each in edited
+            }
+        except Exception:
+            return False
+        return bool(edited)
 
     def run(self, package: Package, module: ModuleType, path: str) -> None:
         if self._load is None:  # An import statement inside a function, in play.

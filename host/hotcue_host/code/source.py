@@ -63,10 +63,12 @@ class Source:
         # Code that takes a routine up in mid-course, with the routine's own code and the place it starts at.
         self.variants: dict[int, tuple[CodeType, CodeType, Place | None]] = {}
         self.compiled: dict[object, CodeType] = {}
-        if earlier:
-            kept = {key for key, (_, original, _) in earlier.variants.items() if id(original) in self.codes}
-            self.compiled = {key: code for key, code in earlier.compiled.items() if id(code) in kept}
-            self.variants = {id(code): earlier.variants[id(code)] for code in self.compiled.values()}
+
+    def take_variants(self, earlier: Source) -> None:
+        """Those of the functions that have kept their code."""
+        kept = {key for key, (_, original, _) in earlier.variants.items() if id(original) in self.codes}
+        self.compiled = {key: code for key, code in earlier.compiled.items() if id(code) in kept}
+        self.variants = {id(code): earlier.variants[id(code)] for code in self.compiled.values()}
 
     def _compile(self, earlier: Source | None) -> CodeType:
         """A definition that it shares with `earlier` is compiled with no body, and is given its old code."""

@@ -11,8 +11,8 @@ import msgspec
 from ..errors import HotcueError
 from ..files import write_atomically
 from ..runtime.handle import NEW
+from ..swap.census import no_collections
 from ..swap.library import Library
-from ..swap.transaction import no_collections
 from . import alone
 from .kinds import Converter
 from .loading import Loading

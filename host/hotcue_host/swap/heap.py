@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import gc
 import inspect
 import weakref
 from collections.abc import Callable, Collection, Iterable
 from enum import Enum
 from functools import cache, cached_property
-from itertools import compress, groupby, repeat
+from itertools import compress, repeat
 from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType, MethodType
 from typing import Any
 
@@ -18,41 +17,33 @@ from ..runtime.runtime import Runtime
 from ..state.image import reachable, visible_fields
 from ..state.shapes import MISSING
 from . import classes, functions
+from .census import Census, everything, sort
 from .helpers import Gain, declared_fields
 from .merging import Merging
 from .objects import Objects
 from .pairing import Coded, Pairing
 from .report import SwapReport
 
-_CODE_HOLDERS = (FunctionType, MethodType, GeneratorType, CoroutineType, AsyncGeneratorType)
-
-
-def objects_of(kinds: Collection[type]) -> list[Any]:
-    frozen = gc.get_freeze_count() > 2000  # Python freezes a few hundred of its own.
-    if frozen:
-        gc.unfreeze()
-    everything = gc.get_objects()
-    if frozen:
-        gc.freeze()
-    return [each for each in everything if type(each) in kinds]
-
 
 class Heap:
     def __init__(
-        self, runtime: Runtime, merging: Merging, pairing: Pairing, within: Iterable[Any] | None
+        self,
+        runtime: Runtime,
+        merging: Merging,
+        pairing: Pairing,
+        within: Iterable[Any] | None,
+        census: Census | None,
     ) -> None:
         """With `within`, only what can be reached from there is moved: others still use the old code."""
         self._runtime, self._merging, self._pairing = runtime, merging, pairing
         self._rehoming, self._journal = merging.rehoming, merging.journal
         self._exclusive = within is None
-        kinds = {*pairing.classes, *_CODE_HOLDERS}
         if within is None:
-            found = objects_of(kinds)
+            found = census and census.find(pairing.classes)
+            self._by_kind = found or sort(everything(), pairing.classes, runtime.loader)
         else:
-            found = [value for value, _, _ in reachable(within, merging.layouts) if type(value) in kinds]
-        self._by_kind: dict[type, list[Any]] = {kind: [] for kind in kinds}
-        for kind, values in groupby(found, type):
-            self._by_kind[kind] += values
+            values = (value for value, _, _ in reachable(within, merging.layouts))
+            self._by_kind = sort(values, pairing.classes, runtime.loader)
         # All that has moved, and so may hold something else that has to.
         self.objects: list[Any] = []
         self._gains: list[tuple[Gain, list[Any]]] = []
@@ -158,8 +149,7 @@ class Heap:
     def move_functions(self) -> None:
         """Those that no variable of a module or a class names: closures, lambdas and decorated functions."""
         by_code: dict[int, list[FunctionType]] = {key: [] for key in self._pairing.old}
-        of_mods = self._runtime.loader.builtins
-        for function in [each for each in self._by_kind[FunctionType] if each.__builtins__ is of_mods]:
+        for function in self._by_kind[FunctionType]:
             if (key := id(function.__code__)) in by_code and id(function) not in self._merging.settled:
                 by_code[key].append(function)
         for key, group in by_code.items():

@@ -15,10 +15,11 @@ from ..code.units import Package
 from ..errors import BeingInstalled, HotcueError, suggest
 from ..runtime.behavior import Behavior
 from ..runtime.runtime import Runtime
+from .census import Census, no_collections
 from .declared import Declarations
 from .probation import Probation, Trial
 from .report import SwapReport
-from .transaction import Transaction, no_collections
+from .transaction import Transaction
 
 log = logging.getLogger("hotcue")
 KEPT = 200
@@ -47,6 +48,7 @@ class Library:
         self._problems: set[str] = set()
         # Called in a swap that is certain, before any wrapper that it adds is initialized.
         self.before_commit: Callable[[], None] = lambda: None
+        self.census: Census | None = None
         self._follow_catalog()
 
     def get(self, name: str) -> Behavior:
@@ -168,6 +170,14 @@ class Library:
             if str(problem) not in self._problems:
                 self.runtime.faults.add(problem)
         self._problems = set(map(str, self.catalog.problems))
+
+    def look_ahead(self, changed: set[Path]) -> bool:
+        """Do the part of a swap that play can go on after. False if these files are no edit to code."""
+        packages = [each for each in self.loader.packages.values() if not changed.isdisjoint(each.inputs)]
+        if not self.loader.compile_ahead(packages):
+            return False
+        self.census = Census(self.loader)
+        return True
 
     def update(self, changed: set[Path] | None) -> bool:
         """Apply edits and installs. True if the list of mods is different."""
@@ -310,6 +320,7 @@ class Library:
 
     @no_collections()
     def _swap(self, transaction: Transaction, blamed: list[object]) -> bool:
+        transaction.census, self.census = self.census, None
         try:
             transaction.prepare()
         except BaseException as error:

@@ -33,7 +33,7 @@ from ..scripts.holding import has_only_begun
 from ..scripts.resuming import Resumption, has_failed
 from ..scripts.support import Handover, pending
 from ..state.shapes import ATOMS, SHAPES
-from .heap import objects_of
+from .census import everything
 from .pairing import Pairing
 from .rehoming import Rehoming
 from .report import SwapReport
@@ -179,7 +179,7 @@ class Routines:
     @cached_property
     def _pinned(self) -> set[int]:
         """By id, what is drawn on by iterators that cannot be made again, and would run dry if it moved."""
-        found = objects_of({*_OPAQUE, GeneratorType})
+        found = [each for each in everything() if type(each) in _OPAQUE or type(each) is GeneratorType]
         level = [each for each in found if type(each) in _OPAQUE or each.gi_code.co_name == "<genexpr>"]
         pinned: set[int] = set()
         while level:

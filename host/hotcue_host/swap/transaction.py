@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import gc
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from time import perf_counter
 from types import CodeType
 from typing import Any, NamedTuple
@@ -20,6 +19,7 @@ from ..runtime.runtime import Runtime
 from ..scripts.frames import frame_of
 from ..state.image import reachable
 from .cast import Cast
+from .census import Census
 from .declared import Declarations
 from .heap import Heap
 from .journal import Journal
@@ -57,6 +57,7 @@ class Transaction:
         self.has_run = False
         # For a load: variables go back to their defaults, and instances are left out.
         self.forgets = False
+        self.census: Census | None = None
         self.changed: set[tuple[str, str]] = set()
         self.replaced: list[Source] = []
         self._runtime = runtime
@@ -106,7 +107,8 @@ class Transaction:
             self._runtime, rehoming, pairing, merging.renewed, self.report, self._strand
         )
         rehoming.move_routine = self._routines.move
-        self._heap = heap = Heap(self._runtime, merging, pairing, cast.state() if shared else None)
+        within = cast.state() if shared else None
+        self._heap = heap = Heap(self._runtime, merging, pairing, within, self.census)
         held = {old: self._namespaces.get(old) or dict(vars(old.module)) for old in units if not shared}
         for old, variables in held.items():
             merging.note_what_is_set(old, variables)
@@ -323,14 +325,3 @@ def _reinstate(
 ) -> None:
     loader.set_units(package, units)
     package.located, package.feeds = located, feeds
-
-
-@contextmanager
-def no_collections() -> Iterator[None]:
-    """Making many objects at once sets off collections, each of which may look at the whole heap."""
-    restore: Callable[[], None] = gc.enable if gc.isenabled() else gc.disable
-    gc.disable()
-    try:
-        yield
-    finally:
-        restore()

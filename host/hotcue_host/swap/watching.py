@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import inf
 from pathlib import Path
+from time import monotonic
 
 from ..mods import Watcher
 from .library import Library
 
 Changes = set[Path] | None
+LONGEST_FRAME = 0.1
+"""Seconds between ticks past which a game may be waiting for its player, and an edit is not put off."""
+MANY = 100
+"""With fewer instances a swap is short, and is not worth a frame's delay."""
 
 
 class Watching:
@@ -18,7 +24,8 @@ class Watching:
         self._library, self._mods_changed, self._wake = library, mods_changed, wake
         self._watcher = Watcher() if watch else None
         self._callbacks: dict[Callable[[Changes], object], list[Path]] = {}
-        self._owed = self._busy = False
+        self._owed = self._busy = self._has_looked_ahead = False
+        self._polls = -inf, -inf
         library.loader.on_new_package = self._follow
         self._follow()
 
@@ -34,9 +41,10 @@ class Watching:
     def update(self, everything: bool = False) -> None:
         library, watcher = self._library, self._watcher
         self._owed = self._owed or everything or library.catalog.stale
+        self._polls = self._polls[1], monotonic()
         if library.runtime.depth or self._busy or not (self._owed or (watcher and watcher.ready)):
             return
-        changed: Changes = None if self._owed or not watcher else watcher.take()
+        changed: Changes = None if self._owed or not watcher else watcher.take(self._looks_ahead)
         if changed == set():
             return
         self._owed, self._busy = False, True
@@ -53,7 +61,17 @@ class Watching:
                 if own != set():
                     callback(own)
         finally:
-            self._busy = False
+            self._busy = self._has_looked_ahead = False
+            library.census = None
+
+    def _looks_ahead(self, changed: set[Path]) -> bool:
+        """Whether this frame takes the first part of a swap, and the next the rest."""
+        before, now = self._polls
+        instances = sum(len(behavior.handles) for behavior in self._library.runtime.ordered)
+        if self._has_looked_ahead or now - before > LONGEST_FRAME or instances < MANY:
+            return False
+        self._has_looked_ahead = True
+        return self._library.look_ahead(changed)
 
     def close(self) -> None:
         if self._watcher:
