@@ -16,7 +16,7 @@ import hotcue
 from ..errors import HotcueError
 from ..state.image import visible_fields
 from .source import Source
-from .syntax import Function, last_name, names_bound, parameters, walk_scope
+from .syntax import BLOCKS, Function, last_name, names_bound, parameters, walk_scope
 
 OWN_WAITS = frozenset({"wait", "next_frame", "wait_for", "until", "tween", "together", "race", "mark"})
 _AWAITABLE = re.compile(r"([\w.]+\.)?(Awaitable|Coroutine|Action)\b")
@@ -77,12 +77,12 @@ def _is_awaited(method: Any) -> bool:
 
 
 def _check(source: Source, gives_a_wait: Callable[[_Call], bool]) -> None:
-    for call in _calls(source.tree.body):
+    for call in _calls(source.tree.body, None, "", []):
         if gives_a_wait(call) and not _may_be_awaited_later(call):
             raise forgotten(f"{ast.unparse(call.node.func)}(...)", source.path, call.node.lineno)
 
 
-def _calls(block: list[Any], function: Function | None = None, class_name: str = "") -> Iterator[_Call]:
+def _calls(block: list[Any], function: Function | None, class_name: str, found: list[_Call]) -> list[_Call]:
     for line in block:
         kind = type(line)
         if kind is ast.Expr or kind is ast.Assign:
@@ -92,18 +92,18 @@ def _calls(block: list[Any], function: Function | None = None, class_name: str =
                 and type(value) is ast.Call
                 and (value is line.value or last_name(value.func) == "sleep")
             ):
-                yield _Call(value, line, function, class_name)
+                found.append(_Call(value, line, function, class_name))
         elif kind is ast.ClassDef:
-            yield from _calls(line.body, None, "" if function or class_name else line.name)
+            _calls(line.body, None, "" if function or class_name else line.name, found)
         elif kind is ast.FunctionDef or kind is ast.AsyncFunctionDef:
-            yield from _calls(line.body, line, class_name)
-        else:
+            _calls(line.body, line, class_name, found)
+        elif kind is not ast.Return:
             for part in _tested(line):
                 if function and type(part) is ast.Call:
-                    yield _Call(part, line, function, class_name)
-            for name in ("body", "handlers", "cases", "orelse", "finalbody"):
-                if inner := vars(line).get(name):
-                    yield from _calls(inner, function, class_name)
+                    found.append(_Call(part, line, function, class_name))
+            for name in BLOCKS[kind]:
+                _calls(getattr(line, name), function, class_name, found)
+    return found
 
 
 def _tested(node: ast.AST) -> Iterator[ast.AST]:

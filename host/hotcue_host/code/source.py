@@ -17,12 +17,7 @@ from ..state.fingerprint import digest
 from .lowering import Lowering
 from .reparsing import reparse
 from .routine import Place, Routine, covers
-from .syntax import BODIES, At, Definition, Function, changed, first_line, last_name, walk_scope
-
-_BLOCKS = {
-    cls: [name for name in vars(cls)["_fields"] if name in BODIES]
-    for cls in (*ast.stmt.__subclasses__(), ast.ExceptHandler, ast.match_case)
-}
+from .syntax import BLOCKS, At, Definition, Function, changed, first_line, last_name, walk_scope
 
 
 class Source:
@@ -214,6 +209,6 @@ def nested_codes(code: CodeType) -> Iterator[CodeType]:
 def _gather(block: list[Any], found: list[Any]) -> list[Any]:
     for node in block:
         found.append(node)
-        for name in _BLOCKS.get(type(node), ()):
+        for name in BLOCKS[type(node)]:
             _gather(getattr(node, name), found)
     return found

@@ -13,6 +13,11 @@ Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 N = TypeVar("N", bound=ast.AST)
 
 BODIES = frozenset({"body", "orelse", "finalbody", "handlers", "cases"})
+# The fields of each kind of statement or clause that hold more of them.
+BLOCKS = {
+    cls: [name for name in vars(cls)["_fields"] if name in BODIES]
+    for cls in (*ast.stmt.__subclasses__(), ast.ExceptHandler, ast.match_case)
+}
 _SILENT = frozenset({"ctx", "kind", "type_comment", "str"})
 PURE_CALLS = frozenset(
     {"range", "enumerate", "zip", "reversed", "sorted", "list", "tuple", "len", "items", "keys", "values"}

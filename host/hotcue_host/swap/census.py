@@ -18,11 +18,11 @@ ByKind = dict[type, list[Any]]
 _CODE_HOLDERS = (FunctionType, MethodType, GeneratorType, CoroutineType, AsyncGeneratorType)
 
 
-def everything() -> list[Any]:
+def everything(generation: int | None = None) -> list[Any]:
     frozen = gc.get_freeze_count() > 2000  # Python freezes a few hundred of its own.
     if frozen:
         gc.unfreeze()
-    found = gc.get_objects()
+    found = gc.get_objects(generation)
     if frozen:
         gc.freeze()
     return found
@@ -44,10 +44,9 @@ class Census:
         self._loader = loader
         units = [unit for package in loader.packages.values() for unit in package.units.values()]
         classes = [cls for unit in units for _, cls in (*unit.former, *unit.classes.items())]
-        gc.collect(1)  # So that the marker stays young for some time.
         with no_collections():
-            found = sort(everything(), classes, loader)
-            # The collector keeps whatever is made after this in the marker's generation or a younger one.
+            gc.collect(1)  # Now all is in the oldest generation, and what is made from here on is not.
+            found = sort(everything(2), classes, loader)
             self._marker: list[None] = []
             # Play goes on meanwhile, and what it drops must end when it would have.
             self._found = {
@@ -68,21 +67,14 @@ class Census:
             if not all(map(is_, map(type, values), repeat(kind))):
                 return None  # Play has changed the class of one.
             if kind in found:
-                found[kind] = _joined(values, found[kind])
+                found[kind][:0] = values
         return found
 
     def _made_since(self) -> list[Any] | None:
-        young: list[Any] = []
-        for generation in (0, 1):
-            young += gc.get_objects(generation)
-            if any(map(is_, young, repeat(self._marker))):
-                return young
-        return None
-
-
-def _joined(old: list[Any], young: list[Any]) -> list[Any]:
-    known = set(map(id, old)) if young else ()
-    return [*old, *(each for each in young if id(each) not in known)]
+        """None if some of that has grown old. A Python with no generations gives the census itself too."""
+        young = gc.get_objects(0) + gc.get_objects(1)
+        bounds = [each for each in young if each is self._marker or each is self]
+        return young if bounds == [self._marker] else None
 
 
 @contextmanager

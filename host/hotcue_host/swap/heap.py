@@ -155,7 +155,8 @@ class Heap:
         for key, group in by_code.items():
             new = self._pairing.codes.get(key)
             if group and self._exclusive and new and functions.fits(group[0], new):
-                self._journal.set_all(group, "__code__", new.code)
+                if id(new.code) != key:
+                    self._journal.set_all(group, "__code__", new.code)
                 self.objects += [cell for function in group for cell in function.__closure__ or ()]
             else:
                 for function in group:
@@ -192,13 +193,12 @@ class Heap:
 
     def outdated_routines(self) -> dict[int, Any]:
         """By id, the coroutines and generators that are part of the way through old code."""
-        is_outdated = cache(lambda key: self._pairing.is_outdated(codes[key], self._merging.renewed))
-        routines = [*self._by_kind[GeneratorType], *self._by_kind[CoroutineType]]
-        keys = [each.gi_code for each in self._by_kind[GeneratorType]] + [
-            each.cr_code for each in self._by_kind[CoroutineType]
-        ]
-        codes = dict(zip(map(id, keys), keys, strict=True))
-        return {id(each): each for each in compress(routines, map(is_outdated, map(id, keys)))}
+        generators, coroutines = self._by_kind[GeneratorType], self._by_kind[CoroutineType]
+        codes = [each.gi_code for each in generators] + [each.cr_code for each in coroutines]
+        keys, renewed = list(map(id, codes)), self._merging.renewed
+        distinct = dict(zip(keys, codes, strict=True))
+        old = {key for key, code in distinct.items() if self._pairing.is_outdated(code, renewed)}
+        return {id(each): each for each in compress(generators + coroutines, map(old.__contains__, keys))}
 
     def check(self, roots: Callable[[], list[Any]], strand: Callable[..., None], refuse: bool) -> None:
         """After Migrate: refuse what cannot be moved, and tell of functions that keep their old code.

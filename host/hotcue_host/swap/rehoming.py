@@ -89,9 +89,8 @@ class Rehoming:
                 for cls in kinds - ATOMS
                 if layouts[cls].open or layouts[cls].shape or cls in _ROUTINES + _BOUND
             }
-            before = len(clean)
-            for value in compress(level, map(holders.__contains__, classes)):
-                clean[id(value)] = value
+            before, level = len(clean), list(compress(level, map(holders.__contains__, classes)))
+            clean.update(zip(map(id, level), level, strict=True))
             level = gc.get_referents(*islice(reversed(clean.values()), len(clean) - before))
         return True
 
