@@ -2,6 +2,8 @@
 
 import gc
 
+import pytest
+
 
 def project(root, name, text):
     d = root / name
@@ -320,3 +322,70 @@ def test_two_of_one_behavior_detach_in_flight(rig):
     rig.host.attach(1, "guard", k=2)
     rig.host.send(1, "x")
     assert sorted(rig.play()) == [0, 1, 2]
+
+
+def test_a_class_method_that_the_game_holds_acts_on_the_newest_class(rig):
+    rig.start("""
+        class Base:
+            alarms = 0
+
+            @classmethod
+            def «on_alarm|on_alarm|on_alarm|on_siren»(cls, step=«1|10|100|1000»):
+                cls.alarms += step
+                return cls is Guard
+
+        class Guard(Base):
+            def Initialize(self, api):
+                self.own = self.«on_alarm|on_alarm|on_alarm|on_siren»
+                api.hold(self.own)
+    """)
+    for total in (20, 220, 2220):
+        guard = rig.swap()
+        assert rig.held[0]() and guard.own()
+        assert guard.alarms == total
+
+
+def test_a_partial_that_the_game_holds_has_the_newest_class(rig):
+    rig.start("""
+        from functools import partial
+
+        class Idle:
+            rest = «1|2|3»
+
+        class Guard:
+            def Initialize(self, api):
+                api.hold(partial(self.is_idle, Idle))
+                api.hold(partial(self.is_idle, state=Idle))
+
+            def is_idle(self, state):
+                return state is Idle
+    """)
+    for _ in range(2):
+        rig.swap()
+        assert [call() for call in rig.held] == [True, True]
+
+
+@pytest.mark.parametrize(
+    "held", ["ring", "partial(ring)", "self.sound", "self.call", "self.shout", "self.wave", "tone", "None"]
+)
+def test_a_removed_function_is_reported_only_if_it_is_held(rig, held):
+    rig.start(f"""
+        from functools import cache, partial
+        def logged(function): return lambda *arguments: function(*arguments)
+        «def ring(seen=[]): return tone()|def ring(seen=[]): return tone() |»
+        «@cache|@cache|»
+        «def tone(n=5): return n and tone(n - 1) + 1|def tone(n=5): return n and tone(n - 1) + 1|»
+        class Guard:
+            def Initialize(self, api): «api.hold({held})|pass|pass»
+            «def Run(self): ring()|def Run(self): ring()|»
+            «def shout(self): return tone()|def shout(self): return tone()|»
+            «@logged|@logged|»
+            «def wave(self): return tone()|def wave(self): return tone()|»
+            «@staticmethod|@staticmethod|»
+            «def sound(): return tone()|def sound(): return tone()|»
+            «@classmethod|@classmethod|»
+            «def call(cls): return tone()|def call(cls): return tone()|»
+    """)
+    rig.swap(), rig.play(), rig.host.snapshot(), rig.edit()
+    assert ["it has been removed" in fault for fault in rig.faults] == [True] * (held != "None")
+    assert held == "None" or rig.held[0]() == 5

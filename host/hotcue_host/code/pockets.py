@@ -55,12 +55,12 @@ class Pockets(Unit):
                         yield f"{qualified.replace('<lambda>', name)}()", value
 
     @cached_property
-    def _holders(self) -> dict[str, Any]:
+    def holders(self) -> dict[str, Any]:
         """Not those that `record` met: a swap goes on to put the old functions and members in their place."""
         return dict(self._find())
 
     def holder(self, scope: str) -> Any:
-        return self._holders.get(scope, SimpleNamespace())  # Play may have replaced a function.
+        return self.holders.get(scope, SimpleNamespace())  # Play may have replaced a function.
 
     def variables(self, scope: str) -> dict[str, Any]:
         values, is_function = _held_by(self.holder(scope)), scope[-1] == ")"

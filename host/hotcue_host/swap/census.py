@@ -15,7 +15,7 @@ from typing import Any
 from ..code.loader import Loader
 
 ByKind = dict[type, list[Any]]
-_CODE_HOLDERS = (FunctionType, MethodType, GeneratorType, CoroutineType, AsyncGeneratorType)
+_CODE_HOLDERS = (FunctionType, MethodType, partial, GeneratorType, CoroutineType, AsyncGeneratorType)
 
 
 def everything(generation: int | None = None) -> list[Any]:

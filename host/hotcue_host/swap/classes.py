@@ -14,6 +14,8 @@ from ..errors import HotcueError
 from ..state.image import class_fields, put_class_field
 from .journal import Journal
 
+_LINE = "__hotcue_line__"
+
 
 def change_classes(journal: Journal, values: list[Any], new: type) -> list[Any]:
     """`values` itself, where Python allows. Otherwise copies, to which the values now forward."""
@@ -115,10 +117,16 @@ class _Forwarded:
         return getattr(self._line[0], self._name)
 
 
+def on_newest(function: Callable[..., Any], old: type, /, *args: Any, **keywords: Any) -> Any:
+    """Call the function of a class method on the newest version of a class."""
+    return function(vars(old).get(_LINE, [old])[0], *args, **keywords)
+
+
 def redirect(old: type, new: type, lineage: dict[type, list[type]]) -> None:
     """A game that holds the old class makes and reads the newest through it. This cannot be undone."""
     line = lineage[new] = lineage.pop(old, [old])
     line[0] = new
+    put_class_field(old, _LINE, line)
     inherited: Any = old.__new__
 
     def create(cls: type, *args: Any, **keywords: Any) -> Any:

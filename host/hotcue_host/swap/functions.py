@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from contextlib import nullcontext
+from functools import WRAPPER_ASSIGNMENTS
 from types import CellType, CodeType, FunctionType
 from typing import Any
 from warnings import catch_warnings
@@ -75,6 +76,13 @@ def forward(journal: Journal, function: FunctionType, target: Any) -> None:
     _give_code(journal, function, code.replace(co_name=function.__name__))
     journal.set(function, "__kwdefaults__", {_TARGET: target})
     journal.set(function, "__defaults__", None)
+
+
+def copy(function: FunctionType, cells: tuple[CellType, ...] | None) -> FunctionType:
+    twin = FunctionType(function.__code__, function.__globals__, None, function.__defaults__, cells)
+    for name in (*WRAPPER_ASSIGNMENTS, "__kwdefaults__", "__dict__"):
+        setattr(twin, name, getattr(function, name))
+    return twin
 
 
 def target_of(function: FunctionType) -> Any:

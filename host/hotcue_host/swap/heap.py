@@ -6,7 +6,7 @@ import inspect
 import weakref
 from collections.abc import Callable, Collection, Iterable
 from enum import Enum
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import compress, repeat
 from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType, MethodType
 from typing import Any
@@ -21,6 +21,7 @@ from .census import Census, everything, sort
 from .helpers import Gain, declared_fields
 from .merging import Merging
 from .objects import Objects
+from .orphans import Orphans
 from .pairing import Coded, Pairing
 from .report import SwapReport
 
@@ -51,8 +52,7 @@ class Heap:
         self._changes: list[tuple[Objects, list[Any], list[Any]]] = []
         # Bound methods that are outdated, with the name of what should be called.
         self.overridden: list[tuple[weakref.ref[Any], str]] = []
-        # By id: a function that keeps its old code, and why.
-        self._orphans: dict[int, tuple[FunctionType, str]] = {}
+        self._orphans = Orphans(merging, pairing, self._by_kind)
 
     def move_objects(self, skip: Collection[int]) -> None:
         """`skip` are the ids of the behaviors' own instances, whose fields merge by other rules."""
@@ -146,8 +146,27 @@ class Heap:
                 self._rehoming.alias(method, MethodType(found, method.__self__))
                 self.overridden.append((weakref.ref(method), found.__qualname__))
 
+    def rebind_class_methods(self) -> None:
+        """The game may hold one that is bound to an old class. Its function then passes on to the newest."""
+        methods = self._by_kind[MethodType] if self._exclusive else ()
+        bound = (each for each in methods if isinstance(each.__self__, type))
+        outdated = {each.__func__: None for each in bound if self._pairing.classes.get(each.__self__)}
+        for function in (each for each in outdated if id(each) in self._merging.settled):
+            if type(now := self._rehoming.resolve(function)) is FunctionType is type(function):
+                # The classes take one copy. Later swaps find the other in the heap, as they do a closure.
+                own, held = (functions.copy(now, now.__closure__) for _ in range(2))
+                self._rehoming.alias(function, own if now is function else now)
+                functions.forward(self._journal, function, partial(classes.on_newest, held))
+
+    def take_partials(self) -> None:
+        """A partial of a mod's function is the mod's, whoever holds it, and its arguments may be outdated."""
+        is_mods = self._merging.layouts.is_mod_class
+        self.objects += [each for each in self._by_kind[partial] if is_mods(each.func)]
+
     def move_functions(self) -> None:
         """Those that no variable of a module or a class names: closures, lambdas and decorated functions."""
+        if self._exclusive:
+            self._orphans.look_for_holders(self._runtime.loader)
         by_code: dict[int, list[FunctionType]] = {key: [] for key in self._pairing.old}
         for function in self._by_kind[FunctionType]:
             if (key := id(function.__code__)) in by_code and id(function) not in self._merging.settled:
@@ -176,7 +195,7 @@ class Heap:
                 raise Unresumable("it has been removed")
             fresh = functions.remade(function, new, self._handle_of)
         except Unresumable as reason:
-            self._orphans[id(function)] = function, str(reason)
+            self._orphans.all[id(function)] = function, str(reason)
             self._rehoming.doomed[id(function)] = function
             return
         same_cells = function.__code__.co_freevars == new.code.co_freevars
@@ -206,21 +225,17 @@ class Heap:
         A rollback cannot be refused, so what it cannot move waits for the next edit.
         """
         doomed, lacking = self._rehoming.doomed, [entry for entry in self._gains if entry[0].lacking]
-        held = {id(method.__func__) for method in self._by_kind[MethodType]} if self._orphans else set()
+        live: set[int] = set()
         if self._rehoming.met_doomed or lacking:
             live = {id(value) for value, _, _ in reachable(roots(), self._merging.layouts)}
-            held |= live
             for gain, values in lacking if refuse else ():
                 for value in (value for value in values if id(value) in live):
                     gain.check(self._journal, value)
-            for key in live & doomed.keys() - self._orphans.keys():
+            for key in live & doomed.keys() - self._orphans.all.keys():
                 if refuse:
                     raise self._in_use(doomed[key])
                 self._pairing.keep_class(doomed[key] if isinstance(doomed[key], type) else type(doomed[key]))
-        for key, (function, reason) in self._orphans.items():
-            is_closure = "<locals>" in function.__code__.co_qualname
-            if key in held or (is_closure and key not in self._pairing.definitions(self._merging.layouts)):
-                strand(function.__code__, function.__code__.co_firstlineno, reason, function)
+        self._orphans.tell(live, strand)
 
     def _in_use(self, value: Any) -> HotcueError:
         cls = value if isinstance(value, type) else type(value)

@@ -16,6 +16,7 @@ from ..runtime.script import Script
 from ..state.image import class_fields, reachable
 from ..state.members import KIND, cells_of, items_or_members
 from ..state.shapes import ATOMS, MISSING
+from . import functions
 from .declared import Declared, Version, own_fields, silence
 from .helpers import as_stored
 from .merging import Merging
@@ -232,9 +233,7 @@ class Upgrade:
         for name, value in new.items():
             if type(value) is FunctionType and value.__closure__ and "<locals>" in value.__qualname__:
                 closure = tuple(cells.get(name, cell) for name, cell in cells_of(value).items())
-                twin = FunctionType(value.__code__, value.__globals__, None, value.__defaults__, closure)
-                vars(twin).update(vars(value))
-                rehoming.alias(value, twin)
+                rehoming.alias(value, functions.copy(value, closure))
             elif name in held and name not in self._edited:
                 self._merging.unify(held[name], value, take=False)
         return fresh

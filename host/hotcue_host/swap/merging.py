@@ -44,6 +44,8 @@ class Merging:
         self.gained: set[tuple[int, str]] = set()
         # Those that hold a value of play's, and that the code no longer declares.
         self.abandoned: dict[str, None] = {}
+        # The old functions, as their decorators left them, that have no successor.
+        self.removed: list[Any] = []
         self.is_assigned: Callable[[type, str], bool] = cache(loader.is_assigned)
         self._set: set[tuple[Unit, str, str]] = set()
 
@@ -262,9 +264,12 @@ class Merging:
     def _renew(self, live: Any, fresh: Any, was: Default | None, default: Default | None) -> None:
         """Whoever holds the old function, or the decorator's wrapper of it, runs the new one."""
         rehoming = self.rehoming
-        if fresh is MISSING or live is fresh or id(live) in self.settled or isinstance(live, type):
+        if live is fresh or id(live) in self.settled or isinstance(live, type):
             return
-        if not self._pairing or not self._pairing.owns(live):
+        if not self._pairing or not self._pairing.function_in(live):
+            return
+        if fresh is MISSING:
+            self.removed.append(live.__func__ if isinstance(live, staticmethod | classmethod) else live)
             return
         self.settled.add(id(live))
         if type(live) is not FunctionType:

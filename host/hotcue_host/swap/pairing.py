@@ -161,14 +161,14 @@ class Pairing:
         homes = self._homes.items()
         return next((c for c, (u, n) in homes if n == name and u.source and id(code) in u.source.codes), None)
 
-    def owns(self, definition: Any) -> bool:
-        """Whether it is a function of the old code, or stands around one."""
-        held = [definition]
+    def function_in(self, definition: Any) -> FunctionType | None:
+        """The innermost function of the old code that it is, or stands around."""
+        held, found = [definition], None
         for _ in range(4):
-            if any(type(item) is FunctionType and id(item.__code__) in self.old for item in held):
-                return True
+            own = (item for item in held if type(item) is FunctionType and id(item.__code__) in self.old)
+            found = next(own, found)
             held = [inner for item in held for inner in _wrapped_by(item)]
-        return False
+        return found
 
     def new_name(self, definition: Any, name: str) -> str:
         return next(

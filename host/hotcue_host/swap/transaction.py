@@ -118,6 +118,8 @@ class Transaction:
                 merging.variables(old, new, variables)
         heap.move_functions()
         heap.rebind_methods()
+        heap.rebind_class_methods()
+        heap.take_partials()
         rehoming.outdated = heap.outdated_routines() | self._routines.edited_constants(self._namespaces)
         heap.gain_fields()
         for unit in dict.fromkeys(fresh):

@@ -1,0 +1,99 @@
+"""A swap of many instances takes two frames, and play goes on between them."""
+
+import gc
+import time
+from math import inf
+
+import pytest
+
+from hotcue_host.swap import watching
+
+GUARD = """
+    class Shot:
+        def power(self):
+            return «1|2|3»
+
+    class Guard:
+        def Initialize(self, api):
+            self.api = api
+            self.sweep = self.sweeping()
+            next(self.sweep)
+            api.hold((Shot(), lambda: «1|2|3»))
+
+        def sweeping(self):
+            try:
+                yield
+            finally:
+                self.api.say("swept")
+
+        def Run(self):
+            self.version = «1|2|3»
+"""
+
+
+def tick_until(host, condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.001)
+        host.tick()
+
+
+def save(rig):
+    rig.version += 1
+    rig.write(rig.sources["guard.py"])
+
+
+@pytest.fixture
+def host(rig, monkeypatch):
+    """It has looked ahead to the first edit."""
+    monkeypatch.setattr(watching, "MANY", 1)
+    monkeypatch.setattr(watching, "LONGEST_FRAME", inf)
+    rig.start(GUARD, 1, watch=True)
+    save(rig)
+    tick_until(rig.host, lambda: rig.host.library.census)
+    assert rig.handle.instance.version == 1
+    return rig.host
+
+
+def held(rig):
+    return [(shot.power(), callback()) for shot, callback in rig.held]
+
+
+@pytest.mark.parametrize(
+    "meanwhile", [tuple, lambda: gc.collect(0), lambda: gc.collect(1), lambda: (gc.freeze(), gc.unfreeze())]
+)
+def test_what_is_made_meanwhile_moves_too(rig, host, meanwhile):
+    host.attach(2, "guard")
+    meanwhile()
+    host.attach(3, "guard")
+    tick_until(host, lambda: host.swaps)
+    assert held(rig) == [(2, 2)] * 3
+    assert [handle.instance.version for handle in host.handles()] == [2] * 3
+    assert not rig.faults
+
+
+def test_what_is_dropped_meanwhile_ends_at_once(rig, host):
+    rig.handle.instance.sweep = None
+    assert rig.said == ["swept"]
+
+
+def test_a_second_save_meanwhile_is_not_lost(rig, host):
+    save(rig)
+    tick_until(host, lambda: rig.handle.instance.version == 3)
+    assert held(rig) == [(3, 3)]
+    assert not rig.faults
+
+
+def test_reload_does_not_wait(rig, host):
+    host.reload()
+    assert held(rig) == [(2, 2)]
+
+
+def test_a_game_that_waits_for_its_player_has_the_edit_in_its_next_turn(rig, monkeypatch):
+    monkeypatch.setattr(watching, "MANY", 1)
+    monkeypatch.setattr(watching, "LONGEST_FRAME", 0.0)
+    rig.start(GUARD, 1, watch=True)
+    save(rig)
+    tick_until(rig.host, lambda: rig.host.swaps or rig.host.library.census)
+    assert rig.handle.instance.version == 2
