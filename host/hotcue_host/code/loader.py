@@ -320,31 +320,33 @@ class Loader:
         return None
 
     def source_for(self, package: Package, path: Path, running: Source | None, load: Load) -> Source:
-        if path in load.pinned:
-            return load.pinned[path]
         earlier = running if running and running.path == path else None
+        source = load.pinned.get(path) or self._current(package, path, earlier, load)
+        if earlier and earlier is not source:
+            source.take_variants(earlier)
+        return source
+
+    def _current(self, package: Package, path: Path, running: Source | None, load: Load) -> Source:
+        ahead = running and self._ahead.pop(running, None)
+        if running and not self.is_edited(running):
+            load.inputs.update({file: self.read(file) for file in running.inputs})
+            return running
+        if ahead and all(self.read(file) == data for file, data in ahead.inputs.items()):
+            load.inputs |= ahead.inputs
+            return ahead
 
         def read(file: Path) -> bytes:
             data = load.inputs[file] = self.read(file)
             return file.read_bytes() if data is None else data
 
-        known = filter(None, (earlier, earlier and self._ahead.pop(earlier, None)))
-        if source := next((each for each in known if not self.is_edited(each)), None):
-            load.inputs.update({file: self.read(file) for file in source.inputs})
-        else:
-            root = package.path if package.path.is_dir() else package.path.parent
-            source = Source(path, read, root, self.languages.get(path.suffix), earlier)
-        if earlier and earlier is not source:
-            source.take_variants(earlier)
-        return source
+        root = package.path if package.path.is_dir() else package.path.parent
+        return Source(path, read, root, self.languages.get(path.suffix), running)
 
     def compile_ahead(self, packages: list[Package]) -> bool:
         """Whether they have edits, and all of those compile. If not, the swap itself reports why."""
         edited = [(package, each) for package in packages for each in package.sources if self.is_edited(each)]
         try:
-            self._ahead |= {
-                each: self.source_for(package, each.path, each, Load()) for package, each in edited
-            }
+            self._ahead |= {each: self._current(package, each.path, each, Load()) for package, each in edited}
         except Exception:
             return False
         return bool(edited)

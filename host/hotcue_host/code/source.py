@@ -62,8 +62,8 @@ class Source:
     def take_variants(self, earlier: Source) -> None:
         """Those of the functions that have kept their code."""
         kept = {key for key, (_, original, _) in earlier.variants.items() if id(original) in self.codes}
-        self.compiled = {key: code for key, code in earlier.compiled.items() if id(code) in kept}
-        self.variants = {id(code): earlier.variants[id(code)] for code in self.compiled.values()}
+        self.compiled |= {key: code for key, code in earlier.compiled.items() if id(code) in kept}
+        self.variants |= {key: earlier.variants[key] for key in kept & set(map(id, self.compiled.values()))}
 
     def _compile(self, earlier: Source | None) -> CodeType:
         """A definition that it shares with `earlier` is compiled with no body, and is given its old code."""

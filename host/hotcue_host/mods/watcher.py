@@ -9,7 +9,7 @@ from __future__ import annotations
 import atexit
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,20 +61,18 @@ class Watcher:
             self._thread.start()
             atexit.register(self.close)  # A daemon left inside watchfiles can crash the exit.
 
-    def take(self, postpones: Callable[[set[Path]], bool] = lambda batch: False) -> set[Path]:
+    def take(self, keep: bool = False) -> set[Path]:
         """The files that changed. Empty while any looks unfinished: `ready` then comes on again.
 
-        If `postpones` says so of a batch, that is kept, and looked at anew by the next call.
+        With `keep`, they are looked at anew and given again by the next call.
         """
         if not self._lock.acquire(timeout=LONGEST_WAIT):  # A poll of many files is under way.
             return set()
         try:
             self.ready, started = False, thread_time()
             batch = [] if self._is_flooded() else self._settled()
-            if batch and postpones(set(map(Path, batch))):
-                self.ready = True
-                return set()
-            for path in batch:
+            self.ready = keep and bool(batch)
+            for path in () if keep else batch:
                 del self._pending[path]
             self._rest_until = 0.0 if batch else perf_counter() + min(1.0, REST * (thread_time() - started))
         finally:

@@ -28,11 +28,11 @@ def by_code(scripts: list[Any]) -> Iterator[Columns]:
 
 
 def by_place(columns: Columns) -> Iterator[tuple[Columns, Columns]]:
-    """Groups that wait at the same instructions, with as many locals. Each comes with its locals."""
+    """Groups that wait at the same instructions, with the same variables. Each comes with its locals."""
     if not all(all(map(attrgetter("cr_frame"), column)) for column in columns):
         return  # Some have ended.
     places, scopes = _each("cr_frame.f_lasti", columns), _each("cr_frame.f_locals", columns)
-    keys = zip(*places, *(map(len, column) for column in scopes), strict=True)
+    keys = zip(*places, *(map(tuple, column) for column in scopes), strict=True)
     for group in _split([*columns, *scopes], keys):
         yield group[: len(columns)], group[len(columns) :]
 

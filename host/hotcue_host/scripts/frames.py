@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from operator import itemgetter
@@ -152,20 +152,16 @@ class Sites:
         values = dict(frame.f_locals)
         for name in dropped.intersection(values):
             del values[name]
-        cells = dict(zip(shared, _cells(holder, len(shared)), strict=True)) if shared else {}
+        cells = dict(zip(shared, _cells([holder], len(shared)), strict=True)) if shared else {}
         return Frame(site, frame.f_globals, values, cells)
 
     def read_all(
-        self, site: Site, coroutines: list[Any], names: Iterable[str], scopes: list[Any]
+        self, site: Site, coroutines: list[Any], scopes: list[Any]
     ) -> tuple[dict[str, list[Any]], dict[str, list[CellType]]]:
-        """The values and cells of many, by name. `scopes` are their locals, which must have these `names`."""
+        """The values and cells of many, by name. `scopes` are their locals, which all have the same names."""
         dropped, shared = self._names_at(site, coroutines[0].cr_code)
-        values = {name: list(map(itemgetter(name), scopes)) for name in names}
-        cells = zip(*(_cells(each, len(shared)) for each in coroutines), strict=True) if shared else ()
-        return (
-            {name: column for name, column in values.items() if name not in dropped},
-            dict(zip(shared, map(list, cells), strict=True)),
-        )
+        values = {name: list(map(itemgetter(name), scopes)) for name in scopes[0] if name not in dropped}
+        return values, dict(zip(shared, _cell_columns(coroutines, len(shared)), strict=True))
 
     def _names_at(self, site: Site, code: CodeType) -> tuple[frozenset[str], tuple[str, ...]]:
         if site not in self._names:
@@ -173,12 +169,18 @@ class Sites:
         return self._names[site]
 
 
-def _cells(holder: object, count: int) -> list[CellType]:
+def _cells(holders: list[Any], count: int) -> list[CellType]:
     """Python shows the values of shared variables and not their cells. The collector knows the cells."""
-    found = [item for item in gc.get_referents(holder) if type(item) is CellType]
-    if len(found) != count:
+    found = [item for item in gc.get_referents(*holders) if type(item) is CellType]
+    if len(found) != count * len(holders):
         raise Unresumable("the variables that it shares with its closures cannot be told apart")
     return found
+
+
+def _cell_columns(coroutines: list[Any], count: int) -> list[list[CellType]]:
+    """Each holds at least its own `count`, so the total shows whether any holds more."""
+    found = _cells(coroutines, count) if count else []
+    return [found[place::count] for place in range(count)]
 
 
 def with_past(site: Site | None, frame: FrameType) -> Site | None:

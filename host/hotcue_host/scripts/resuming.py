@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from inspect import CO_COROUTINE, CO_ITERABLE_COROUTINE
-from itertools import pairwise, takewhile
+from itertools import pairwise, repeat, takewhile
+from operator import call
 from types import CellType, CodeType, FunctionType, GeneratorType
 from typing import Any
 
@@ -120,9 +122,14 @@ class Resumption:
         pendings: list[Any],
         owner: Callable[[CodeType], type | None],
     ) -> list[Any]:
-        """The same for many coroutines that await plain waits or each other, after `begin` for one."""
-        if self._function and not cells:
-            return list(map(self._function, pendings, *map(values.__getitem__, self._arguments)))
+        """The same for many coroutines that await plain waits or each other."""
+        shared = [self._came_from.get(name, "") for name in self._code.co_freevars]
+        is_plain = cells.keys() >= set(shared) and values.keys() >= set(self._arguments)
+        if is_plain and "__class__" not in shared:
+            closures = zip(*map(cells.__getitem__, shared), strict=True)
+            make = partial(FunctionType, self._code, namespace, None, None)
+            functions = map(make, closures) if shared else repeat(make(None))
+            return list(map(call, functions, pendings, *map(values.__getitem__, self._arguments)))
         return [
             self.begin(namespace, _row(values, row), _row(cells, row), pending, owner)
             for row, pending in enumerate(pendings)

@@ -19,6 +19,7 @@ Fingerprint = str | float | None
 OPAQUE = "?"
 PRIVATE_PREFIX = re.compile(r"_hotcue[0-9a-f]+_\d+_")
 _LARGE = 50
+_LONGEST = 60
 _DEPTH = 40
 _FOREIGN_DEPTH = 2
 
@@ -54,12 +55,14 @@ def fingerprint(value: object, layouts: Layouts, holder: object = None, most: fl
         return value  # type: ignore[return-value]
     if cls is int and -(2**53) < value < 2**53:  # type: ignore[operator]
         return value  # type: ignore[return-value]
+    if cls is str and len(text := repr(value)) <= _LONGEST:
+        return text
     reader = _Reader(layouts, holder, most)
     try:
         text = reader.text(value, 0, 0)
     except OverflowError:
         return "too large"
-    return OPAQUE * reader.opaque + (text if len(text) <= 60 else "#" + digest(text))
+    return OPAQUE * reader.opaque + (text if len(text) <= _LONGEST else "#" + digest(text))
 
 
 def extent(value: object, layouts: Layouts, holder: object) -> int:

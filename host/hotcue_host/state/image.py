@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import itertools
 import types
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import partial
 from operator import is_
 from random import Random
@@ -54,6 +54,13 @@ def reachable(
         if id(value) in seen:
             continue
         seen[id(value)] = value
+        if cls is list or cls is tuple or cls is dict:  # Most are.
+            parts = [*itertools.chain.from_iterable(value.items())] if cls is dict else [*value]
+            yield value, parts, {}
+            for item in parts:
+                if type(item) not in ATOMS:
+                    stack.append(item)
+            continue
         layout = layouts[cls]
         parts = layout.shape.parts(value) if layout.shape else []
         fields = dict(layout.fields(value)) if layout.open else {}
@@ -88,11 +95,15 @@ class Image:
         self._layouts = layouts
         self._records = list(reachable(roots, layouts, names))
         values = [value for value, _, _ in self._records]
-        self._counters = [
-            (value, count_arguments(value)) for value in values if type(value) is itertools.count
-        ]
-        self._vectors = [(value, value.copy()) for value in values if _is_vector(type(value))]
-        generators = (value.bit_generator for value in values if hasattr(type(value), "bit_generator"))
+        kinds = set(map(type, values))
+
+        def those(wanted: Callable[[type], bool]) -> list[Any]:
+            chosen = set(filter(wanted, kinds))
+            return [value for value in values if type(value) in chosen] if chosen else []
+
+        self._counters = [(each, count_arguments(each)) for each in those(lambda cls: cls is itertools.count)]
+        self._vectors = [(each, each.copy()) for each in those(_is_vector)]
+        generators = (each.bit_generator for each in those(lambda cls: hasattr(cls, "bit_generator")))
         self._generators = [(bits, bits.state) for bits in generators]
 
     def drew_lots(self) -> bool:

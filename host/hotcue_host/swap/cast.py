@@ -50,15 +50,12 @@ class Merges:
         if upgrade.is_idle:
             layers = [layer for layer in layers if layer.past]
         upgrade.make_spares(layers)
-        self._merged += [(upgrade, layer, *upgrade.merge(layer)) for layer in layers]
+        self._merged += [(upgrade, *merged) for merged in upgrade.merge_all(layers)]
 
     def migrate(self, rehoming: Rehoming, roots: Callable[[], list[Any]]) -> None:
-        migrating = [
-            (upgrade, layer, rehoming.carry(old))
-            for upgrade, layer, old, _ in self._merged
-            if old is not None
-        ]
+        migrating = [(upgrade, layer, old) for upgrade, layer, old, _ in self._merged if old is not None]
         if migrating:
+            rehoming.carry_all([old for _, _, old in migrating])
             rehoming.journal.on_undo(Image(roots(), rehoming.layouts).restore)
             for layer in (layer for _, layer, _ in migrating if isinstance(layer.handle.owner, Crowd)):
                 crowd = layer.handle.owner
@@ -121,6 +118,7 @@ class Cast:
                 version = self._old[blueprint] = declarations.of(blueprint, like=layers[0].instance)
                 for layer, marks in zip(layers, version.marks(layers), strict=True):
                     layer.marks = marks
+                del version.probe  # Or it would be moved like any object of its class.
 
     def _pairs(self, behavior: Behavior) -> list[tuple[int | None, Blueprint]]:
         return pair_layers([each.provider.mod.name for each in self._former[behavior]], behavior.blueprints)
@@ -143,8 +141,7 @@ class Cast:
         return {version.cls.__qualname__ for version in self._old.values()}
 
     def instance_ids(self) -> set[int]:
-        probes = (version.probe for version in self._old.values())
-        return {*map(id, map(attrgetter("instance"), self._layers())), *map(id, probes)}
+        return set(map(id, map(attrgetter("instance"), self._layers())))
 
     def state(self, everyone: bool = False) -> list[Any]:
         handles = list(self._handles(everyone))

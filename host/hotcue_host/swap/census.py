@@ -8,24 +8,26 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import groupby, repeat
-from operator import call, is_, is_not
+from operator import call, is_
 from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType, MethodType
 from typing import Any
 
 from ..code.loader import Loader
+from ..code.source import Source
+from ..code.units import Package
 
 ByKind = dict[type, list[Any]]
 _CODE_HOLDERS = (FunctionType, MethodType, partial, GeneratorType, CoroutineType, AsyncGeneratorType)
 
 
 def everything(generation: int | None = None) -> list[Any]:
-    frozen = gc.get_freeze_count() > 2000  # Python freezes a few hundred of its own.
-    if frozen:
-        gc.unfreeze()
-    found = gc.get_objects(generation)
-    if frozen:
-        gc.freeze()
-    return found
+    """What is frozen can only be had along with all generations, which are then frozen too."""
+    if gc.get_freeze_count() <= 2000:  # Python freezes a few hundred of its own.
+        return gc.get_objects(generation)
+    gc.unfreeze()
+    steps: list[Any] = [gc.get_objects, gc.freeze]
+    found: list[list[Any]] = list(map(call, steps))  # No other thread comes between these.
+    return found[0]
 
 
 def sort(values: Iterable[Any], classes: Iterable[type], loader: Loader) -> ByKind:
@@ -40,32 +42,31 @@ def sort(values: Iterable[Any], classes: Iterable[type], loader: Loader) -> ByKi
 class Census:
     """A look at the whole heap ahead of a swap, which then has only to look at what has been made since."""
 
-    def __init__(self, loader: Loader) -> None:
+    def __init__(self, loader: Loader, packages: Iterable[Package]) -> None:
         self._loader = loader
-        units = [unit for package in loader.packages.values() for unit in package.units.values()]
+        self._found: ByKind = {}
+        self._marker: list[None] = []
+        units = [unit for package in packages for unit in package.units.values()]
         classes = [cls for unit in units for _, cls in (*unit.former, *unit.classes.items())]
-        with no_collections():
-            gc.collect(1)  # Now all is in the oldest generation, and what is made from here on is not.
-            found = sort(everything(2), classes, loader)
-            self._marker: list[None] = []
-            # Play goes on meanwhile, and what it drops must end when it would have.
-            self._found = {
-                kind: list(map(weakref.ref, values)) if kind.__weakrefoffset__ else values
-                for kind, values in found.items()
-            }
+        # Play goes on meanwhile. What it drops must end when it would have, so all is held weakly.
+        is_possible = gc.isenabled() and all(cls.__weakrefoffset__ for cls in classes)
+        if is_possible and not any(map(_changes_classes, loader.sources())):
+            with no_collections():
+                gc.collect(1)  # Now all is in the oldest generation, and what is made from here on is not.
+                found = sort(everything(2), classes, loader)
+                self._marker = []
+                self._found = {kind: list(map(weakref.ref, values)) for kind, values in found.items()}
 
     def find(self, classes: Collection[type]) -> ByKind | None:
         """As `sort` gives of everything. None if it cannot tell, and after the first time."""
         earlier, self._found = self._found, {}
-        young = self._made_since()
-        if young is None or not earlier.keys() >= {*classes, *_CODE_HOLDERS}:
+        if not earlier.keys() >= {*classes, *_CODE_HOLDERS} or (young := self._made_since()) is None:
             return None
         found = sort(young, classes, self._loader)
-        for kind, values in earlier.items():
-            if kind.__weakrefoffset__:
-                values = list(filter(partial(is_not, None), map(call, values)))
+        for kind, references in earlier.items():
+            values = [each for each in map(call, references) if each is not None]
             if not all(map(is_, map(type, values), repeat(kind))):
-                return None  # Play has changed the class of one.
+                return None  # The game has changed the class of one.
             if kind in found:
                 found[kind][:0] = values
         return found
@@ -75,6 +76,11 @@ class Census:
         young = gc.get_objects(0) + gc.get_objects(1)
         bounds = [each for each in young if each is self._marker or each is self]
         return young if bounds == [self._marker] else None
+
+
+def _changes_classes(source: Source) -> bool:
+    """An old object that takes a mod's class meanwhile would be missed."""
+    return "__class__" in source.text and any(name == "__class__" for _, name in source.assigned)
 
 
 @contextmanager

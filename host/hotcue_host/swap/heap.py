@@ -14,6 +14,7 @@ from typing import Any
 from ..code.spilling import Unresumable
 from ..errors import HotcueError
 from ..runtime.runtime import Runtime
+from ..scripts.frames import frame_of, has_begun
 from ..state.image import reachable, visible_fields
 from ..state.shapes import MISSING
 from . import classes, functions
@@ -217,7 +218,8 @@ class Heap:
         keys, renewed = list(map(id, codes)), self._merging.renewed
         distinct = dict(zip(keys, codes, strict=True))
         old = {key for key, code in distinct.items() if self._pairing.is_outdated(code, renewed)}
-        return {id(each): each for each in compress(generators + coroutines, map(old.__contains__, keys))}
+        routines = compress(generators + coroutines, map(old.__contains__, keys))
+        return {id(each): each for each in routines if has_begun(each) or frame_of(each)}
 
     def check(self, roots: Callable[[], list[Any]], strand: Callable[..., None], refuse: bool) -> None:
         """After Migrate: refuse what cannot be moved, and tell of functions that keep their old code.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from copy import copy
-from functools import cache
+from functools import cached_property, partial
 from itertools import islice
 from sys import getrefcount
 from types import FunctionType, MappingProxyType
@@ -17,7 +17,7 @@ from ..state.image import class_fields, reachable
 from ..state.members import KIND, cells_of, items_or_members
 from ..state.shapes import ATOMS, MISSING
 from . import functions
-from .declared import Declared, Version, own_fields, silence
+from .declared import Declared, Version, fields_of_all, own_fields, silence
 from .helpers import as_stored
 from .merging import Merging
 from .new_lines import NewLines
@@ -57,6 +57,7 @@ class Upgrade:
         # What the edit that is being taken back had started.
         self.to_cancel: list[Script] = []
         self._spares: dict[Layer, tuple[Any, Any]] = {}
+        self._linked: set[Layer] = set()
         self._recalled: set[str] = set()
         self._renewed: dict[tuple[str, int], tuple[Any, Any]] = {}
         merging.renewed |= dict.fromkeys(self._edited)
@@ -73,6 +74,39 @@ class Upgrade:
                 for layer in layers:
                     inner = declarations.inner_for(blueprint)
                     self._spares[layer] = declarations.create(blueprint, inner), inner
+
+    def merge_all(self, layers: list[Layer]) -> list[tuple[Layer, dict[str, Any] | None, list[Statement]]]:
+        """As `merge`. Where only plain defaults change, most instances repeat the merge of one like them."""
+        if self._needs_fresh or self._removed or self._renames or self._changes_lines or self.migrates:
+            return [(layer, *self.merge(layer)) for layer in layers]
+        names, groups = [*self._edited, *self._added], dict[object, list[Layer]]()
+        fields = fields_of_all([layer.instance for layer in layers], self._layouts)
+        kinds = ([type(each.get(name, MISSING)) for each in fields] for name in names)
+        standings = ((type(each.instance), each.marks, each.phase, not each.past) for each in layers)
+        for layer, key in zip(layers, zip(standings, *kinds, strict=True), strict=True):
+            groups.setdefault(key, []).append(layer)
+        for group in groups.values():
+            self._merge_alike(group, names)
+        return [(layer, None, []) for layer in layers]
+
+    def _merge_alike(self, layers: list[Layer], names: list[str]) -> None:
+        first, *others = layers
+        tallies = self._report.replaced, self._report.kept
+        before, marks = [dict(each) for each in tallies], first.marks
+        values = list(map(own_fields(first.instance, self._layouts).get, names))
+        self.merge(first)
+        if first.past or self._journal.unplaced or not ATOMS.issuperset(map(type, values)):
+            for layer in others:
+                self.merge(layer)
+        elif others:
+            fields = own_fields(first.instance, self._layouts)
+            for tally, was in zip(tallies, before, strict=True):
+                for name in [name for name in names if tally.get(name) != was.get(name)]:
+                    tally[name] += len(others)
+                    if tally is self._report.replaced:
+                        self._journal.put_all([layer.instance for layer in others], name, fields[name])
+            if first.marks != marks:
+                self._journal.set_all(others, "marks", first.marks)
 
     def merge(self, layer: Layer) -> tuple[dict[str, Any] | None, list[Statement]]:
         """Gives what Migrate is to be handed, and the statements to run once the swap is certain."""
@@ -92,7 +126,7 @@ class Upgrade:
         self, layer: Layer, fields: dict[str, Any], shared: list[str], old: dict[str, Any] | None
     ) -> None:
         instance, put, version = layer.instance, self._journal.put, self.version
-        fresh = cache(lambda: self._fresh(layer))
+        fresh = partial(self._fresh, layer)
         if self._is_local:
             fresh()
         if layer.past:
@@ -219,6 +253,9 @@ class Upgrade:
     def _fresh(self, layer: Layer) -> Any:
         """Its spare. What the defaults in that hold of it comes to mean the live instance."""
         (fresh, inner), live, rehoming = self._spares[layer], layer.instance, self._merging.rehoming
+        if layer in self._linked:
+            return fresh
+        self._linked.add(layer)
         if inner:
             rehoming.alias(inner, layer.inner)
         rehoming.alias(fresh, live)
@@ -234,9 +271,22 @@ class Upgrade:
             if type(value) is FunctionType and value.__closure__ and "<locals>" in value.__qualname__:
                 closure = tuple(cells.get(name, cell) for name, cell in cells_of(value).items())
                 rehoming.alias(value, functions.copy(value, closure))
-            elif name in held and name not in self._edited:
+            elif name in held and name not in self._edited and name not in self._apart:
                 self._merging.unify(held[name], value, take=False)
         return fresh
+
+    @cached_property
+    def _apart(self) -> set[str]:
+        """The fields whose defaults share no object with the edited and added ones."""
+        fields, changed = self.new.fields, {*self._edited, *self._added}
+        if self._is_local or any(fields[name].by_chance for name in changed):
+            return set()
+        held = {
+            name: {id(each) for each, _, _ in reachable([default.value], self._layouts)}
+            for name, default in fields.items()
+        }
+        wanted = set().union(*(held[name] for name in changed))
+        return {name for name in fields if wanted.isdisjoint(held[name]) and not fields[name].by_chance}
 
     def _patch_local_class(self, live: type, fresh: type) -> None:
         """A class made inside CreateInstance belongs to one instance, and is changed in place."""

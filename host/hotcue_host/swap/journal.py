@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import repeat
 from types import FunctionType
 from typing import Any
@@ -47,6 +47,18 @@ class Journal:
             self.undos.append((layout.put, holder, name, layout.fields(holder).get(name, MISSING)))
             layout.put(holder, name, value)
 
+    def put_all(self, holders: list[Any], name: str, value: object) -> None:
+        """The same for many objects of one class."""
+        layout = self.layouts[type(holders[0])]
+        before = [layout.fields(each).get(name, MISSING) for each in holders]
+        self.undos.append((_exhaust, map(layout.put, holders, repeat(name), before)))
+        _exhaust(map(layout.put, holders, repeat(name), repeat(value)))
+
+    def set_item(self, table: dict[Any, Any], key: object, value: object) -> None:
+        """For a key that it has."""
+        self.undos.append((table.__setitem__, key, table[key]))
+        table[key] = value
+
     def put_variable(self, holder: Any, name: str, value: Any) -> None:
         """As `put`, but a function's variables are its default arguments."""
         if type(holder) is not FunctionType:
@@ -83,4 +95,8 @@ class Journal:
 def _set_all(targets: list[Any], name: str, value: object) -> None:
     # Through the descriptor, since `object.__setattr__` refuses objects whose base has one of its own.
     put = vars(object if name == "__class__" else type(targets[0]))[name].__set__
-    deque(map(put, targets, repeat(value)), maxlen=0)
+    _exhaust(map(put, targets, repeat(value)))
+
+
+def _exhaust(calls: Iterator[object]) -> None:
+    deque(calls, maxlen=0)

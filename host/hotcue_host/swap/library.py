@@ -176,7 +176,7 @@ class Library:
         packages = [each for each in self.loader.packages.values() if not changed.isdisjoint(each.inputs)]
         if not self.loader.compile_ahead(packages):
             return False
-        self.census = Census(self.loader)
+        self.census = Census(self.loader, set().union(*self._groups([set(packages)])))
         return True
 
     def update(self, changed: set[Path] | None) -> bool:

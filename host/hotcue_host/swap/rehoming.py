@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import sys
 import weakref
 from collections.abc import Callable
 from itertools import compress, islice
@@ -17,6 +18,8 @@ from .journal import Journal
 
 _ROUTINES = (CoroutineType, GeneratorType)
 _BOUND = (BuiltinMethodType, MethodWrapperType)
+# The collector tracks all but atoms, and tuples and dicts of them. Early 3.13 misses some objects' dicts.
+_UNTRACKED_IS_PLAIN = sys.version_info[:2] != (3, 13)
 
 
 class Rehoming:
@@ -60,22 +63,56 @@ class Rehoming:
     def carry_all(self, values: list[Any]) -> None:
         """Bring up to date what `values` hold. Most often nothing has to change, and that is quick to see."""
         if not self.is_untouched(values):
+            self._narrow_down(values)
             for value in values:
                 self.moved(value)
         self.finish()
 
+    def _suspects(self) -> dict[int, Any]:
+        return self.doomed | self.outdated | {key: value for key, (value, _) in self._aliases.items()}
+
+    def _narrow_down(self, level: list[Any]) -> None:
+        """Leave for the slow walk only what is outdated, and whatever holds that directly."""
+        layouts, suspects = self.layouts, set(self._suspects())
+        # The slow walk knows how far into these to go.
+        special = {*_ROUTINES, *_BOUND, weakref.ref, *self.rehashed}
+        met, levels = dict[int, Any](), list[list[Any]]()
+        while level:
+            classes = list(map(type, level))
+            kinds = set(classes) - ATOMS
+            suspects.update(map(id, _of_kinds(level, classes, kinds & special)))
+            opened = {cls for cls in kinds if layouts[cls].open or layouts[cls].shape}
+            holders = _of_kinds(level, classes, opened)
+            found = dict(zip(map(id, holders), holders, strict=True))
+            for known in (met.keys(), suspects, self._clean.keys()):
+                for key in found.keys() & known:
+                    del found[key]
+            met |= found
+            levels.append(list(found.values()))
+            level = gc.get_referents(*levels[-1])
+        while suspects:
+            near = (each for each in levels if not suspects.isdisjoint(map(id, gc.get_referents(*each))))
+            holders = [
+                met.pop(id(each))
+                for level in near
+                for each in level
+                if not suspects.isdisjoint(map(id, gc.get_referents(each))) and id(each) in met
+            ]
+            # One that cannot be changed is made anew, and so is outdated in its turn.
+            suspects = {id(each) for each in holders if (shape := layouts[type(each)].shape) and shape.make}
+            self._open += [each for each in holders if id(each) not in suspects]
+        self._clean |= met
+
     def is_untouched(self, level: list[Any]) -> bool:
         """Whether nothing that can be reached from `level` is outdated. No Python runs for each value."""
         clean, layouts = self._clean, self.layouts
-        known, suspects = len(clean), self.doomed | self.outdated
-        suspects |= {key: value for key, (value, _) in self._aliases.items()}
+        known, suspects = len(clean), self._suspects()
         suspect_kinds = set(map(type, suspects.values()))
-        # The collector does not track numbers and texts, nor tuples and dicts of nothing else.
-        are_tracked = all(map(gc.is_tracked, suspects.values()))
+        are_tracked = _UNTRACKED_IS_PLAIN and all(map(gc.is_tracked, suspects.values()))
         while level := list(filter(gc.is_tracked, level)) if are_tracked else level:
             classes = list(map(type, level))
             kinds = set(classes)
-            alike = compress(level, map(suspect_kinds.__contains__, classes)) if kinds & suspect_kinds else ()
+            alike = _of_kinds(level, classes, kinds & suspect_kinds)
             if (
                 kinds & self.rehashed
                 or weakref.ref in kinds
@@ -89,7 +126,7 @@ class Rehoming:
                 for cls in kinds - ATOMS
                 if layouts[cls].open or layouts[cls].shape or cls in _ROUTINES + _BOUND
             }
-            before, level = len(clean), list(compress(level, map(holders.__contains__, classes)))
+            before, level = len(clean), _of_kinds(level, classes, holders)
             clean.update(zip(map(id, level), level, strict=True))
             level = gc.get_referents(*islice(reversed(clean.values()), len(clean) - before))
         return True
@@ -171,14 +208,19 @@ class Rehoming:
     def _refill(self, value: Any) -> None:
         cls = type(value)
         layout = self.layouts[cls]
-        if layout.shape and layout.shape.fill:
+        if cls is dict and ATOMS.issuperset(map(type, value)):  # Such as the fields of an object.
+            clean = self._clean
+            for key, item in [p for p in value.items() if type(p[1]) not in ATOMS and id(p[1]) not in clean]:
+                if (moved := self.moved(item)) is not item:
+                    self.journal.set_item(value, key, moved)
+        elif layout.shape and layout.shape.fill:
             parts = layout.shape.parts(value)
             if not ATOMS.issuperset(map(type, parts)):
-                moved = list(map(self.moved, parts))
-                if not all(map(is_, moved, parts)) or (
+                items = list(map(self.moved, parts))
+                if not all(map(is_, items, parts)) or (
                     isinstance(value, set | dict) and self._rehashes(parts)
                 ):
-                    self.journal.fill(value, parts, moved)
+                    self.journal.fill(value, parts, items)
         if layout.open:
             self.fields(value, layout.fields(value))
         elif cls is FunctionType:
@@ -200,3 +242,8 @@ class Rehoming:
         for name, item in [pair for pair in fields.items() if type(pair[1]) not in ATOMS]:
             if (moved := self.moved(item)) is not item:
                 self.journal.put(holder, name, moved)
+
+
+def _of_kinds(values: list[Any], classes: list[type], kinds: set[type]) -> list[Any]:
+    """`classes` are those of the `values`."""
+    return list(compress(values, map(kinds.__contains__, classes))) if kinds else []

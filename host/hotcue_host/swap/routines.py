@@ -109,22 +109,22 @@ class Routines:
         for columns, scopes in [group for each in old for group in alike.by_place(each)]:
             rehoming.moved(first := columns[0][0])
             if columns[0][1:] and len(course := self._courses.get(first, [])) == len(columns):
-                self._repeat(course, [column[1:] for column in columns], scopes)
+                self._repeat(course, [each[1:] for each in columns], [each[1:] for each in scopes])
         found = list(map(self._successors.get, scripts, scripts)) if self._successors else scripts
         if rehoming.is_untouched(list(compress(scripts, map(is_, scripts, found)))):
             return found
         return [rehoming.moved(old) if old is new else new for old, new in zip(scripts, found, strict=True)]
 
     def _repeat(self, course: list[tuple[Site, Plan]], columns: Columns, scopes: Columns) -> None:
-        """`scopes` begin with the locals of the first. If any of the others is special, each moves alone."""
+        """`scopes` are their locals. If any of the others is special, each moves alone."""
         if not all(map(self._successors.keys().isdisjoint, columns)):
             return
         try:
             reads = [
-                self._sites.read_all(site, column, first, others)
-                for (site, _), column, (first, *others) in zip(course, columns, scopes, strict=True)
+                self._sites.read_all(site, column, scope)
+                for (site, _), column, scope in zip(course, columns, scopes, strict=True)
             ]
-        except (Unresumable, KeyError):
+        except Unresumable:
             return
         held = (column for values, cells in reads for column in (*values.values(), *cells.values()))
         if not self._rehoming.is_untouched(list(itertools.chain.from_iterable(held))):

@@ -96,7 +96,7 @@ class Statement:
         stores = (node for node in ast.walk(self.node) if isinstance(getattr(node, "ctx", None), ast.Store))
         return list(dict.fromkeys(filter(None, map(self.scope.field, stores))))
 
-    @property
+    @cached_property
     def plain(self) -> tuple[str, ast.expr] | None:
         """The field and the value, if it is `self.field = value`."""
         pairs = assignments(self.node)

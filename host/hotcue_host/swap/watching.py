@@ -44,7 +44,11 @@ class Watching:
         self._polls = self._polls[1], monotonic()
         if library.runtime.depth or self._busy or not (self._owed or (watcher and watcher.ready)):
             return
-        changed: Changes = None if self._owed or not watcher else watcher.take(self._looks_ahead)
+        if watcher and not self._owed and self._may_look_ahead():
+            self._has_looked_ahead = bool(saved := watcher.take(keep=True))
+            if not saved or library.look_ahead(saved):
+                return
+        changed: Changes = None if self._owed or not watcher else watcher.take()
         if changed == set():
             return
         self._owed, self._busy = False, True
@@ -64,14 +68,11 @@ class Watching:
             self._busy = self._has_looked_ahead = False
             library.census = None
 
-    def _looks_ahead(self, changed: set[Path]) -> bool:
-        """Whether this frame takes the first part of a swap, and the next the rest."""
+    def _may_look_ahead(self) -> bool:
+        """Whether this frame may take the first part of a swap, and the next the rest."""
         before, now = self._polls
         instances = sum(len(behavior.handles) for behavior in self._library.runtime.ordered)
-        if self._has_looked_ahead or now - before > LONGEST_FRAME or instances < MANY:
-            return False
-        self._has_looked_ahead = True
-        return self._library.look_ahead(changed)
+        return not self._has_looked_ahead and now - before < LONGEST_FRAME and instances >= MANY
 
     def close(self) -> None:
         if self._watcher:
