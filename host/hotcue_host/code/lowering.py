@@ -11,8 +11,8 @@ from collections.abc import Callable, Container
 from typing import Any
 
 from .routine import Routine, Step
-from .spilling import Spilling
-from .syntax import At, Function, Pause, changed, last_name, spell
+from .spilling import Spilling, with_fields
+from .syntax import At, Function, Pause, changed, last_name, spell, walk_scope
 
 Block = list[ast.stmt]
 _COMPOUND = (
@@ -80,7 +80,9 @@ class Lowering:
     def counted(self, step: Step, loop: ast.For) -> Any:
         here = At(loop.iter)
         target = At(loop.target)(ast.Tuple, [here.target(step.local("count")), loop.target], ast.Store())
-        iterator = here.keep(step.local("iterator"), here.call("@enumerate", loop.iter))
+        waits = not step.pauses and any(isinstance(node, Pause) for node in walk_scope(loop.body))
+        items = with_fields(step, loop.iter) if waits else loop.iter
+        iterator = here.keep(step.local("iterator"), here.call("@enumerate", items))
         return self._nested(changed(loop, target=target, iter=iterator))
 
     def _nested(self, node: Any) -> Any:

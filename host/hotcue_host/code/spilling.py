@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Callable, Container
 from typing import Any
 
 from .routine import Step
-from .syntax import At, Comprehension, Pause, changed, operands, pauses, spell
+from .syntax import At, Comprehension, Pause, changed, last_name, operands, pauses, spell
 
 RECEIVED = "@received"
+# Begins the role of a hidden local that holds what a field was when a loop began.
+BEGAN = "began "
 _SYNTAX_ONLY = (ast.Starred, ast.keyword, ast.FormattedValue, ast.JoinedStr, ast.Slice)
 
 
@@ -90,6 +92,34 @@ class Spilling:
         if done and pauses(node):
             raise Unresumable("an earlier await in the same statement was edited")
         return At(node).keep(name, value)
+
+
+def with_fields(step: Step, node: Any, recall: Callable[[Any, str], bool] | None = None) -> Any:
+    """A loop's items, with each field that they read put in a hidden local, or else recalled from that."""
+
+    def rewrite(node: Any, is_number: bool, is_opened: bool = False) -> Any:
+        if isinstance(node, ast.Attribute):
+            name, here = step.local(BEGAN + spell(node)), At(node)
+            if is_opened or any(last_name(each).isupper() for each in ast.walk(node)):
+                return (
+                    node  # To hold a container is not to hold what was in it, and constants need no holding.
+                )
+            return here.value(name) if recall and recall(node, name) else here.keep(name, node)
+        callee, parts = getattr(node, "func", None), [] if isinstance(node, Comprehension) else operands(node)
+        name, index = last_name(callee) if callee else "", getattr(node, "slice", None)
+        opens = isinstance(node, ast.Subscript | ast.Starred) or name in ("len", "list", "sorted", "tuple")
+        opens |= isinstance(node, ast.BinOp) and not is_number
+        new = [
+            rewrite(
+                part,
+                is_number or name == "range" or part is index,
+                part is callee or (opens and part is not index),
+            )
+            for part in parts
+        ]
+        return _with_operands(node, parts, new)
+
+    return rewrite(node, False)
 
 
 def _with_operands(node: Any, old: list[Any], new: list[Any]) -> Any:

@@ -6,6 +6,7 @@ import gc
 import inspect
 import sys
 from collections.abc import Collection
+from enum import Enum
 from itertools import pairwise
 from pathlib import Path
 from types import CodeType, CoroutineType, FunctionType, GeneratorType
@@ -15,11 +16,13 @@ from hotcue import GameAPI
 
 from ..code.routine import Line, Place
 from ..code.source import Source
-from ..code.spilling import Unresumable
+from ..code.spilling import BEGAN, Unresumable
 from ..runtime.runtime import Runtime
+from ..scripts.constants import drawn_on
 from ..scripts.frames import Frame, Site, Sites, awaited_by, frame_of, has_begun, is_plain_wait, unwrapped
 from ..scripts.resuming import Resumption
 from ..scripts.support import Handover, pending
+from ..state.shapes import ATOMS
 from .decoding import Decoder, Keep
 from .encoding import Encoder, Node, Unsavable
 from .names import Gone
@@ -119,6 +122,11 @@ class RoutineWriter:
                 "make it a list" if is_expression else "it is neither a mod's nor a method of the API"
             )
         read = self._sites.read(site, frame, routine)
+        for key in [key for key in read.values if f":{BEGAN}" in key]:
+            # It may be the game's, and a save can do without it.
+            value, items = read.values[key], drawn_on(read.values.get(key.partition(":")[0] + ":iterator"))
+            if not (type(value) in ATOMS or isinstance(value, Enum) or id(value) in map(id, items)):
+                del read.values[key]
         if method and frame.f_code is method.__code__:
             read.values |= _loop_iterators(site, routine)
         name = (

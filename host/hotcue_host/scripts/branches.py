@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from ..code.routine import Line
 
@@ -10,6 +11,7 @@ OWN, SHARED, OTHER = 1, 0, -1
 _JUMPS = ("Return", "Raise", "Break", "Continue")
 _ARMS = ("If", "else", "case", "except")
 Pairs = Sequence[tuple[int, int]]
+Score = Callable[[int, int], int]
 
 
 def around(lines: Sequence[Line], step: int) -> list[int]:
@@ -40,6 +42,29 @@ def has_strayed(old: Sequence[Line], here: int, new: Sequence[Line], there: int,
         if arm(new, b) == found
     ]
     return bool(rivals) and all(rivals)
+
+
+def has_usurper(old: Sequence[Line], here: int, new: Sequence[Line], there: int, score: Score) -> bool:
+    """Whether an arm that waits was added, and `there` is not under the head most like that of `here`."""
+    had, has = (
+        [at for at, side in enumerate(sides(lines, step)) if side == OTHER and lines[at].awaited]
+        for lines, step in ((old, here), (new, there))
+    )
+    return len(has) > len(had) and any(
+        score(own, rival) > max((score(own, head) for head in _taken(new, there)), default=0)
+        for own in _taken(old, here)
+        for at in has
+        for rival in _taken(new, at)
+    )
+
+
+def _taken(lines: Sequence[Line], step: int) -> list[int]:
+    """The heads of the arms that lead to `step`. An `elif` counts as an `if`, and not as an `else`."""
+    return [
+        head
+        for inner, head in pairwise([step, *around(lines, step)])
+        if lines[head].kind in _ARMS and {lines[head].kind, lines[inner].kind} != {"If", "else"}
+    ]
 
 
 def sides(lines: Sequence[Line], step: int) -> tuple[int, ...]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection, Iterable, Iterator, Set
+from inspect import CO_OPTIMIZED
 from typing import Any
 
 from ..code.routine import AFTER, Step
-from ..code.spilling import Unresumable
+from ..code.source import Source
+from ..code.spilling import Unresumable, with_fields
 from ..code.syntax import (
     PURE_CALLS,
     At,
@@ -19,6 +21,7 @@ from ..code.syntax import (
     names_bound,
     names_read,
     operands,
+    spell,
     walk_scope,
 )
 from .branches import OTHER, sides
@@ -29,6 +32,7 @@ _CHANGING = frozenset(
     "append extend insert add update setdefault remove discard pop popitem clear sort reverse".split()  # noqa: SIM905
 )
 _ITERATING = ("cycle", "chain", "islice", "pairwise", "product", "zip_longest")
+_NOT_PLAY = ("<", "__init__", "Initialize")
 _OF_TEXT = ("split", "splitlines", "strip", "upper", "lower")
 
 
@@ -160,9 +164,55 @@ def _is_plain(node: Any, own: set[str]) -> bool:
     )
 
 
-def is_repeatable(items: ast.expr, renewed: Collection[str]) -> bool:
-    """Whether a loop's items can be worked out again."""
+def items_again(source: Source, loop: Step, old: str, began: Collection[str], renewed: Set[str]) -> Any:
+    """The items of a loop as they would have been when it began, or None if that cannot be known.
 
+    `old` is their text before the edit, and `began` has the hidden locals that it has put fields in.
+    """
+    items, recalled = loop.node.iter, set()
+    inner = {"self", *names_bound(items)}
+    played = _changed_in_play(source, loop.node) - inner
+
+    def recall(field: Any, name: str) -> bool:
+        if name in began and spell(field) in old and not names_any(field, renewed):
+            recalled.add(field)
+        return field in recalled
+
+    def is_steady(node: Any) -> bool:
+        if not isinstance(node, ast.Name | ast.Attribute):
+            parts, callee = ast.iter_child_nodes(node), getattr(node, "func", None)
+            return all(is_steady(getattr(part, "value", part) if part is callee else part) for part in parts)
+        names = set(map(last_name, ast.walk(node))) - {"", *inner}
+        # A field of anything else may be the game's, and change at any time.
+        is_own = len(names) < 2 or any(name.isupper() or name in renewed for name in names)
+        return node in recalled or spell(node) not in old or (is_own and played.isdisjoint(names))
+
+    again = with_fields(loop, items, recall)
+    return again if _is_repeatable(items, renewed) and is_steady(items) else None
+
+
+def _changed_in_play(source: Source, loop: ast.For) -> set[str]:
+    """The variables and fields that the code could assign or alter while `loop` is under way."""
+    wanted, found = set(map(last_name, ast.walk(loop.iter))), names_bound(loop)
+    codes = (
+        code for code in source.codes.values() if code.co_flags & CO_OPTIMIZED and wanted & {*code.co_names}
+    )
+    functions = (source.node_of(code) for code in codes if not code.co_name.startswith(_NOT_PLAY))
+    for node in (node for scope in (loop, *functions) for node in ast.walk(scope)):
+        found.update(node.names if isinstance(node, ast.Global) else ())
+        # A loop straight through a container has followed what was done to it.
+        if isinstance(node, ast.Attribute) and node.attr in _CHANGING and not last_name(loop.iter):
+            found.add(last_name(node.value))
+        elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            found.add(last_name(node) or last_name(node.value))
+    return found
+
+
+def names_any(node: ast.AST, names: Collection[str]) -> bool:
+    return any(last_name(inner) in names for inner in ast.walk(node))
+
+
+def _is_repeatable(items: ast.expr, renewed: Collection[str]) -> bool:
     def is_pure(callee: Any) -> bool:
         # A method of a constant is taken for a string's. Any other might be `slime.split()`.
         owner = getattr(callee, "value", callee)

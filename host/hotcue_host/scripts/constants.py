@@ -41,13 +41,13 @@ def looped_over(sources: Iterable[Source]) -> set[str]:
 
 def outdated_items(frame: Frame, is_edited: Callable[[Any], bool]) -> Iterator[str]:
     """The variables of its loops, hidden or not, that hold edited items."""
-
-    def holds(value: Any) -> bool:
-        if type(value) in (enumerate, zip):
-            return any(map(holds, value.__reduce__()[1]))
-        is_iterator = type(value).__name__.endswith(("iterator", "reversed"))
-        return any(map(is_edited, gc.get_referents(value) if is_iterator else [value]))
-
     for step in frame.site.routine.loops:
         names = (step.local("iterator"), *names_read(step.node.iter))
-        yield from (name for name in names if holds(frame.values.get(name)))
+        yield from (name for name in names if any(map(is_edited, drawn_on(frame.values.get(name)))))
+
+
+def drawn_on(value: Any) -> list[Any]:
+    """What an iterator goes through. Anything else stands for itself."""
+    if type(value) in (enumerate, zip):
+        return [each for part in value.__reduce__()[1] for each in drawn_on(part)]
+    return gc.get_referents(value) if type(value).__name__.endswith(("iterator", "reversed")) else [value]

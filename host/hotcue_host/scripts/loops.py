@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import cycle, islice
+from operator import ne
 from typing import Any
 
 from ..code.spilling import Unresumable
@@ -32,7 +34,7 @@ def reiterate(
         raise Unresumable("its loop draws on an iterator that is under way")
     remaining = enumerate(items)
     before, at = _had(old.__reduce__()[1][0], index, current)
-    after = _listed(twin, index)
+    after, is_unclear = _listed(twin, index), False
     with suppress(Exception):  # An item's `repr` may fail.
         old_keys, new_keys = _keys(layouts, before, after, isinstance(items, enumerate))
         has_run = {new: was <= at for pairs in anchors(old_keys, new_keys) for was, new in pairs}
@@ -47,11 +49,20 @@ def reiterate(
             index, is_there = _place(before, at, after, old_keys, new_keys)
         current = after[index] if is_there else current
         is_reordered = any(has_run[new] != (new <= index) for new in has_run)
+        if news := (Counter(new_keys) - Counter(old_keys)).total():
+            # Items that seem to have moved may as well have been rewritten where they stand.
+            edits = 2 * news + len(before) - len(after)
+            is_shifted = (
+                len(before) == len(after) and index != at and sum(map(ne, old_keys, new_keys)) <= edits
+            )
+            is_unclear = is_shifted or (is_reordered and edits > news)
         if (is_reordered or not is_there) and len(after) < _REACH and type(items) is not cycle:
             # What has run is kept in front, so that it is known again if the edit is undone.
             due = [item for new, item in enumerate(after) if not has_run.get(new, new <= index)]
             done = [item for item in before[: at + 1] if item is not MISSING]
             remaining, index = enumerate(done + due), len(done) - 1
+    if is_unclear:
+        raise Unresumable("the items of its loop could have been either moved or rewritten")
     next(islice(remaining, index + 1, index + 1), None)
     return remaining, index, current
 

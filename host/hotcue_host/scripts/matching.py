@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
@@ -16,14 +16,14 @@ from ..code.lint import OWN_WAITS
 from ..code.routine import AFTER, BEFORE, Line, Past, Place
 from ..code.spilling import Unresumable
 from ..errors import closest
-from .branches import OTHER, OWN, arm, around, has_strayed, heads, sides
+from .branches import OTHER, OWN, Score, arm, around, has_strayed, has_usurper, heads, sides
 
 _MOST_COMPARISONS = 250_000
 # Scores for a pair of lines: the same text; and the least lead by which one edited line beats another.
 _SAME, _CLEAR_LEAD = 1000, 40
 _PLAIN_PAUSES = (("wait",), ("next_frame",))
 _GRAMMAR = frozenset({*dir(ast), "self", "api"})
-Score = Callable[[int, int], int]
+_SEVERAL_BRANCHES = "several branches could be the one that it waits in"
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,8 @@ def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
     found = _attempt(old, place, new, score, *landmarks)
     if heads(old, here) != heads(new, found.place.step):
         found = _best_branch(old, place, new, score, found)
+        if has_usurper(old, here, new, found.place.step, score):
+            raise Unresumable(_SEVERAL_BRANCHES)
         if has_strayed(old, here, new, found.place.step, [*chain(*anchors(*landmarks))]):
             rival = arm(new, found.place.step)
             found = replace(
@@ -162,7 +164,7 @@ def _best_branch(old: Sequence[Line], place: Place, new: Sequence[Line], score: 
     if lead <= 0:
         return plain
     if lead < _CLEAR_LEAD:
-        raise Unresumable("several branches could be the one that it waits in")
+        raise Unresumable(_SEVERAL_BRANCHES)
     return best
 
 

@@ -16,12 +16,11 @@ from ..code.syntax import (
     Function,
     assignments,
     changed,
-    last_name,
     names_bound,
     names_read,
     pauses,
 )
-from .building import is_repeatable, setting
+from .building import items_again, names_any, setting
 from .frames import Site
 from .matching import is_distinctive, lost_cleanups, recall
 from .support import Awaiting
@@ -29,6 +28,7 @@ from .variants import compile_variant, shared_names
 
 # The role of a hidden local that marks a block whose clean-up has run already.
 LEFT = "left"
+_HOLDERS = ast.Name | ast.Attribute | ast.Subscript | ast.NamedExpr
 _ENDS_AS_IT_BEGAN = "a script waits here, and that wait ends as it began"
 
 
@@ -257,15 +257,18 @@ class Resumption:
         for step in loops:
             items, target, here = step.node.iter, step.node.target, At(step.node.iter)
             iterator, count = step.local("iterator"), step.local("count")
-            edited = self._old[was[step.index]].assigns[-1] != self._new[step.index].assigns[-1]
-            if not (edited or self._came_from[iterator] in renewed or _names_any(items, renewed)):
+            old = self._old[was[step.index]].assigns[-1][1]
+            edited = old != self._new[step.index].assigns[-1][1]
+            if not (edited or self._came_from[iterator] in renewed or names_any(items, renewed)):
                 continue
-            if not is_repeatable(items, renewed):
+            items = items_again(self._start.source, step, old, self._came_from, renewed)
+            if items or self._came_from[iterator] in renewed:
+                self.outdated.add(self._came_from[iterator])
+            if not items:
                 self.notes.append(
                     (step.node.lineno, "this loop has begun, and goes on with the items that it had")
                 )
                 continue
-            self.outdated.add(self._came_from[iterator])
             bound = names_bound(target)
             rebound = {name for line in step.body for name in names_bound(line)}
             known = [_as_value(target)] if bound <= self._came_from.keys() - rebound else []
@@ -289,11 +292,11 @@ class Resumption:
         for step in self._start.routine.steps[: self._path[-1].index + 1] if renewed and self._path else ():
             for target, value in assignments(step.node) if step is not self._path[-1] else ():
                 name = getattr(target, "id", "")
-                if name in self._came_from and name not in renewed and _names_any(value, renewed):
+                if name in self._came_from and name not in renewed and names_any(value, renewed):
                     self.notes.append(
                         (step.node.lineno, f"this line has already run, so {name} keeps its value")
                     )
-        if self._path and any(_names_any(pause, renewed) for pause in self._path[-1].pauses):
+        if self._path and any(names_any(pause, renewed) for pause in self._path[-1].pauses):
             self.notes.append((self.site.line, _ENDS_AS_IT_BEGAN))
 
 
@@ -309,11 +312,7 @@ def _row(columns: dict[str, list[Any]], row: int) -> dict[str, Any]:
 def _sources(items: ast.expr) -> Iterator[ast.expr]:
     """The variables and fields that are passed to the calls in `items`."""
     for each in items.args if isinstance(items, ast.Call) else ():
-        yield from [each] if isinstance(each, ast.Name | ast.Attribute | ast.Subscript) else _sources(each)
-
-
-def _names_any(node: ast.AST, names: Collection[str]) -> bool:
-    return any(last_name(inner) in names for inner in ast.walk(node))
+        yield from [each] if isinstance(each, _HOLDERS) else _sources(each)
 
 
 def _have_a_line_in_common(some: Sequence[Line], others: Sequence[Line]) -> bool:

@@ -1,0 +1,91 @@
+"""Edits after which a script could go on in a wrong way without anyone being told."""
+
+import pytest
+
+from tests.scripts.test_editing import words
+
+KEPT = "goes on with the items that it had"
+TABLES = """
+    ROWS = [['a', 'b', '«c|C»'], ['x', 'y', 'z']]
+    TEXTS = {0: 'ab«c|C»', 1: 'xyz'}
+    N, PHASE, STATE = «3|4», 0, {'phase': 0}
+"""
+FIELDS = "def __init__(self): self.phase, self.ammo, self.row = 0, «3|5», ROWS[0]; self.queue = [*'abcdef']"
+
+
+# The loop's items, what play does in the loop, all that it says, and whether it has to keep its items.
+@pytest.mark.parametrize(
+    ("items", "play", "said", "is_kept"),
+    [
+        ("ROWS[self.phase]", "self.phase = 1", "a b C", False),
+        ("TEXTS[self.phase]", "self.phase = 1", "a b C", False),
+        ("'xyz' if self.phase else 'ab«c|C»'", "self.phase = 1", "a b C", False),
+        ("range(N - self.phase)", "self.phase += 1", "0 1 2 3", False),
+        ("self.row", "self.row = ROWS[1]", "a b c", True),
+        ("self.held", "self.held = ROWS[1]", "a b C", False),
+        ("self.queue[:N]", "pass", "a b c d", False),
+        ("self.queue[:N]", "self.queue.pop(0)", "a b c", True),
+        ("range(N - len(api.game.said))", "pass", "0 1 2", True),
+        ("[c for c in TEXTS[self.phase]]", "self.phase = 1", "a b c", True),
+        ("TEXTS[phase]", "phase = 1", "a b c", True),
+        ("TEXTS[PHASE]", "PHASE = 1", "a b c", True),
+        ("TEXTS[STATE['phase']]", "STATE['phase'] = 1", "a b c", True),
+    ],
+)
+def test_a_loop_does_not_follow_what_play_has_changed_since_it_began(rig, scene, items, play, said, is_kept):
+    start = "global PHASE; phase, self.held = 0, ROWS[0]"
+    scene(f"{start}\nfor x in {items}: say(x); {play}; await wait(1)", FIELDS, TABLES, 2)
+    rig.swap()
+    rig.play(5)
+    assert (words(rig), KEPT in rig.told) == (said, is_kept)
+
+
+def test_a_loop_keeps_its_row_through_a_save(rig, scene):
+    scene("for x in ROWS[self.phase]: say(x); self.phase = 1; await wait(1)", FIELDS, TABLES, 2)
+    rig.load_into_edit()
+    assert rig.play(3) == ["C"]
+
+
+def test_a_default_that_only_others_take_does_not_shorten_a_loop(rig, scene):
+    scene("for x in range(self.ammo): say(x); self.ammo -= 1; await wait(1)", FIELDS, TABLES, 2)
+    rig.host.attach(2, "guard")
+    rig.swap()
+    rig.host.handles(2)[0].detach()
+    assert rig.play(3) == [2]
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        "['«a|x»', 'b', '«c|a»', 'd']",
+        "['«a|x»', 'b', 'c', '«d|a»'«|, 'e'»]",
+        "['a', '«b|x»', '«c|b»', 'd']",
+        "['«a|c»', 'b', '«c|x»', 'd']",
+    ],
+)
+@pytest.mark.parametrize("source", ["tuple(L)", "{}"])
+def test_items_that_were_either_moved_or_rewritten_stay_as_they_were(rig, scene, items, source):
+    scene(f"for x in {source.format(items)}: say(x); await wait(1)", top=f"L = {items}", frames=2)
+    rig.edit()
+    rig.play(5)
+    assert (words(rig), "either moved or rewritten" in rig.told) == ("a b c d", True)
+
+
+OLD, NEW = "await wait(2); say('b')", "await wait(2); say('«b|B»')"
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        f"if api.time < «5|9»: {NEW}\n«|else: {OLD}»",
+        f"if api.time < «5|9»: {NEW}\n«|elif api.time < 20: {OLD}»",
+        f"if api: len('«a|A»'); {NEW}\n«|else: len('a'); {OLD}»",
+        f"«|if not api: len('a'); {OLD}\nel»if api: len('«a|A»'); {NEW}",
+        f"if not api: pass\n«|elif api.time > 9: len('a'); {OLD}\n»else: len('«a|A»'); {NEW}",
+        f"match 1:\n    case 1«| if api»: {NEW}\n«|    case _: {OLD}»",
+    ],
+)
+def test_it_does_not_stray_into_a_new_copy_of_its_branch(rig, scene, run):
+    scene(run, frames=1)
+    rig.edit()
+    assert rig.play(3) == ["b" if "several branches" in rig.told else "B"]
