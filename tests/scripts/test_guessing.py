@@ -89,3 +89,35 @@ def test_it_does_not_stray_into_a_new_copy_of_its_branch(rig, scene, run):
     scene(run, frames=1)
     rig.edit()
     assert rig.play(3) == ["b" if "several branches" in rig.told else "B"]
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "say('«a|x»'); await wait(1); say('b'); await wait(1); say('«c|a»'); await wait(1)",
+        "say('a'); await wait(1); say('«b|x»'); await wait(1); say('«c|b»'); await wait(1)",
+        "«for x in 'abc': say(x)|say('a'); await wait(1); say('b'); await wait(1); say('c')»; await wait(1)",
+        "async def part(«x|last='z'»): say('a'); await wait(1); say('b'); await wait(1); say(«x|last»)\n"
+        "await part('c')",
+    ],
+)
+def test_lines_that_can_be_read_in_two_ways_finish_as_they_were(rig, scene, run):
+    scene(run, frames=2)
+    rig.edit()
+    rig.play(5)
+    assert (words(rig), "line " in rig.told) == ("a b c", True)
+
+
+def test_a_loop_through_a_field_that_was_given_a_tuple_takes_its_edit(rig, scene):
+    scene("self.held = L\nfor x in self.held: say(x); await wait(1)", top="L = 'a', 'b', '«c|C»'", frames=2)
+    rig.swap()
+    assert rig.play(3) == ["C"]
+
+
+def test_a_load_says_what_an_edit_did_not_reach(rig, scene, caplog):
+    scene("n = 0\nfor x in range(«3|9» - n): n += 1; await wait(1)", frames=2)
+    save = rig.host.snapshot()
+    rig.edit()
+    caplog.clear()
+    rig.host.restore(save)
+    assert KEPT in caplog.text

@@ -17,6 +17,7 @@ from hotcue import GameAPI
 from ..code.routine import Line, Place
 from ..code.source import Source
 from ..code.spilling import BEGAN, Unresumable
+from ..runtime.faults import log
 from ..runtime.runtime import Runtime
 from ..scripts.constants import drawn_on
 from ..scripts.frames import Frame, Site, Sites, awaited_by, frame_of, has_begun, is_plain_wait, unwrapped
@@ -242,10 +243,10 @@ class RoutineReader:
                 if start is None:
                     raise Unresumable("it no longer waits")
                 outline = [Line(*line) for line in lines]
-                self._plans[key] = (
-                    Resumption(outline, place and Place(*place), start, values, cells, self._renewed),
-                    namespace,
-                )
+                plan = Resumption(outline, place and Place(*place), start, values, cells, self._renewed)
+                self._plans[key] = plan, namespace
+                for number, note in plan.notes:
+                    log.warning("loaded into edited code: %s, line %s: %s", code.co_filename, number, note)
             except Unresumable as reason:
                 raise Gone(f"the place in {name.rpartition(':')[2]}, once line {line}, ({reason})") from None
         return self._plans[key]

@@ -10,6 +10,7 @@ from inspect import CO_OPTIMIZED
 from typing import Any
 
 from ..code.source import Source
+from ..code.spilling import BEGAN
 from ..code.syntax import last_name, names_read
 from .frames import Frame
 
@@ -42,7 +43,8 @@ def looped_over(sources: Iterable[Source]) -> set[str]:
 def outdated_items(frame: Frame, is_edited: Callable[[Any], bool]) -> Iterator[str]:
     """The variables of its loops, hidden or not, that hold edited items."""
     for step in frame.site.routine.loops:
-        names = (step.local("iterator"), *names_read(step.node.iter))
+        began = (name for name in frame.values if name.startswith(step.local(BEGAN)))
+        names = (step.local("iterator"), *began, *names_read(step.node.iter))
         yield from (name for name in names if any(map(is_edited, drawn_on(frame.values.get(name)))))
 
 

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import cycle, islice
-from operator import ne
 from typing import Any
 
 from ..code.spilling import Unresumable
 from ..state.fingerprint import fingerprint
 from ..state.shapes import ATOMS, MISSING, SHAPES, Layouts
-from .matching import anchors, pair_up
+from .matching import anchors, may_be_rewritten, pair_up
 
 # Further on than this, the current item is not looked for.
 _REACH = 1000
@@ -49,13 +47,8 @@ def reiterate(
             index, is_there = _place(before, at, after, old_keys, new_keys)
         current = after[index] if is_there else current
         is_reordered = any(has_run[new] != (new <= index) for new in has_run)
-        if news := (Counter(new_keys) - Counter(old_keys)).total():
-            # Items that seem to have moved may as well have been rewritten where they stand.
-            edits = 2 * news + len(before) - len(after)
-            is_shifted = (
-                len(before) == len(after) and index != at and sum(map(ne, old_keys, new_keys)) <= edits
-            )
-            is_unclear = is_shifted or (is_reordered and edits > news)
+        has_both = not (set(old_keys) <= set(new_keys) or set(new_keys) <= set(old_keys))  # Gains and losses.
+        is_unclear = (is_reordered and has_both) or (index != at and may_be_rewritten(old_keys, new_keys))
         if (is_reordered or not is_there) and len(after) < _REACH and type(items) is not cycle:
             # What has run is kept in front, so that it is known again if the edit is undone.
             due = [item for new, item in enumerate(after) if not has_run.get(new, new <= index)]

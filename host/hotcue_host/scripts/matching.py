@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import chain, pairwise
+from operator import ne
 
 from ..code.lint import OWN_WAITS
 from ..code.routine import AFTER, BEFORE, Line, Past, Place
@@ -23,6 +24,7 @@ _MOST_COMPARISONS = 250_000
 _SAME, _CLEAR_LEAD = 1000, 40
 _PLAIN_PAUSES = (("wait",), ("next_frame",))
 _GRAMMAR = frozenset({*dir(ast), "self", "api"})
+_SEVERAL_LINES = "several of the new lines could be the one that it waits on"
 _SEVERAL_BRANCHES = "several branches could be the one that it waits in"
 
 
@@ -50,6 +52,11 @@ def anchors(old: Sequence[str], new: Sequence[str]) -> tuple[list[tuple[int, int
     blocks = SequenceMatcher(None, order, sorted(order), autojunk=False).get_matching_blocks()
     kept = {pair for start, _, size in blocks for pair in pairs[start : start + size]}
     return sorted(kept), sorted(set(pairs) - kept)
+
+
+def may_be_rewritten(old: Sequence[str], new: Sequence[str]) -> bool:
+    """Whether texts that seem to have shifted are as simply explained by rewriting some where they stand."""
+    return len(old) == len(new) and 0 < sum(map(ne, old, new)) <= 2 * (Counter(new) - Counter(old)).total()
 
 
 def _table(old: Sequence[int], new: Sequence[int], score: Score) -> list[list[int]]:
@@ -111,6 +118,8 @@ def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
                 found, place=Place(rival if new[rival].kind == "If" else new[rival].parent, AFTER)
             )
     at, ours = found.place, sides(old, here)
+    if _has_twin(old, here, new, at.step):
+        raise Unresumable(_SEVERAL_LINES)
     for before, after in found.moved.items():
         if before == here:
             raise Unresumable("the line that it waits on was moved")
@@ -121,6 +130,18 @@ def match(old: Sequence[Line], place: Place, new: Sequence[Line]) -> Match:
         blocks_stand = all(block in pairs for block in around(old, here))
         return replace(found, place=_above_new_lines(at, new, set(pairs.values()), blocks_stand))
     return found
+
+
+def _has_twin(old: Sequence[Line], here: int, new: Sequence[Line], there: int) -> bool:
+    """Whether an identical line has as good a claim: one where it stood, or another round of its loop."""
+    before, after = ([line.text for line in lines] for lines in (old, new))
+    if there != here and old[here] in new[here : here + 1] and may_be_rewritten(before, after):
+        return heads(old, here) == heads(new, there) == heads(new, here)
+    had, has = (
+        sum(lines[at].kind in ("For", "While") for at in around(lines, step))
+        for lines, step in ((old, here), (new, there))
+    )
+    return has < had and after.count(before[here]) > before.count(before[here])
 
 
 def recall(old: Sequence[Line], place: Place, new: Sequence[Line], past: Past | None) -> Match:
@@ -281,7 +302,7 @@ def _around(here: int, old: range, new: range, score: Score) -> dict[int, int]:
     if survives and own[cut] < _SAME:
         rivals = [other for other in kept if kept[cut][0] - kept[other][0] < _CLEAR_LEAD]
         if len(rivals) > 1:
-            raise Unresumable("several of the new lines could be the one that it waits on")
+            raise Unresumable(_SEVERAL_LINES)
     found = pair_up(above, new[:cut], score) | pair_up(below, new[cut + survives :], score)
     return found | ({here: new[cut]} if survives else {})
 

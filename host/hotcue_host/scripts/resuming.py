@@ -75,7 +75,7 @@ class Resumption:
         self._substitutes = list(self._look_at_edited_wait())
         self._check_extraction()
         self._note_passed_over()
-        prelude = [*self._new_variables(), *self._new_iterators(renewed)]
+        prelude = [*self._new_variables({*names, *cells}), *self._new_iterators(renewed)]
         self.may_fail = bool(prelude)
         taken = tuple(name for name in self._came_from if name not in self._shared)
         # Shared no longer. A cell may be empty, or be filled later by a load, so it is read on priming.
@@ -237,7 +237,7 @@ class Resumption:
         if needed - self._came_from.keys():
             raise Unresumable("it is now inside a for, with or except that it never entered")
 
-    def _new_variables(self) -> Iterator[ast.stmt]:
+    def _new_variables(self, had: set[str]) -> Iterator[ast.stmt]:
         """Assignments for the variables that later lines read, and that only lines above the place set."""
         missing = (
             {name for name in self._variables if name[0] != "@"} - self._came_from.keys() - {"__class__"}
@@ -248,6 +248,9 @@ class Resumption:
         # One that the old lines could have set too is unset because of the way that play went.
         missing -= {name for line in above for name in line.bound}
         missing -= {step.node.name for step in self._path if step.kind == "except"}
+        unused = had - self._variables - {name for line in self._old for name in line.bound}
+        if missing & self._start.routine.parameters.keys() and any(name[0] not in "@_" for name in unused):
+            raise Unresumable("one of its parameters was either renamed or replaced")
         yield from setting(self.site, missing, self._came_from.keys(), self.notes)
 
     def _new_iterators(self, renewed: Collection[str]) -> Iterator[ast.stmt]:
