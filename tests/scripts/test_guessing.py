@@ -121,3 +121,19 @@ def test_a_load_says_what_an_edit_did_not_reach(rig, scene, caplog):
     caplog.clear()
     rig.host.restore(save)
     assert KEPT in caplog.text
+
+
+def test_a_save_does_without_a_field_that_a_loop_has_only_read(rig, scene):
+    scene("for x in 'ab' if api.game else '': say(x); await wait(1)", frames=1)
+    rig.host.restore(rig.host.snapshot())
+    assert rig.play(3) == ["b"]
+
+
+def test_a_loop_keeps_its_row_edit_after_edit(rig, scene):
+    top = "ROWS = ['ab«c|C|D»', 'xyz']"
+    scene(
+        "self.phase = 0\nfor x in ROWS[self.phase]: say(x); self.phase = 1; await wait(1)", top=top, frames=2
+    )
+    rig.swap()
+    rig.swap()
+    assert rig.play(3) == ["D"]
