@@ -11,7 +11,7 @@ from typing import Any
 from ..code.spilling import Unresumable
 from ..state.fingerprint import fingerprint
 from ..state.shapes import ATOMS, MISSING, SHAPES, Layouts
-from .matching import anchors, pair_up
+from .matching import anchors, may_be_rewritten, pair_up
 
 # Further on than this, the current item is not looked for.
 _REACH = 1000
@@ -32,7 +32,7 @@ def reiterate(
         raise Unresumable("its loop draws on an iterator that is under way")
     remaining = enumerate(items)
     before, at = _had(old.__reduce__()[1][0], index, current)
-    after = _listed(twin, index)
+    after, is_unclear = _listed(twin, index), False
     with suppress(Exception):  # An item's `repr` may fail.
         old_keys, new_keys = _keys(layouts, before, after, isinstance(items, enumerate))
         has_run = {new: was <= at for pairs in anchors(old_keys, new_keys) for was, new in pairs}
@@ -47,11 +47,15 @@ def reiterate(
             index, is_there = _place(before, at, after, old_keys, new_keys)
         current = after[index] if is_there else current
         is_reordered = any(has_run[new] != (new <= index) for new in has_run)
+        has_both = not (set(old_keys) <= set(new_keys) or set(new_keys) <= set(old_keys))  # Gains and losses.
+        is_unclear = (is_reordered and has_both) or (index != at and may_be_rewritten(old_keys, new_keys))
         if (is_reordered or not is_there) and len(after) < _REACH and type(items) is not cycle:
             # What has run is kept in front, so that it is known again if the edit is undone.
             due = [item for new, item in enumerate(after) if not has_run.get(new, new <= index)]
             done = [item for item in before[: at + 1] if item is not MISSING]
             remaining, index = enumerate(done + due), len(done) - 1
+    if is_unclear:
+        raise Unresumable("the items of its loop could have been either moved or rewritten")
     next(islice(remaining, index + 1, index + 1), None)
     return remaining, index, current
 
