@@ -389,3 +389,14 @@ def test_a_removed_function_is_reported_only_if_it_is_held(rig, held):
     rig.swap(), rig.play(), rig.host.snapshot(), rig.edit()
     assert ["it has been removed" in fault for fault in rig.faults] == [True] * (held != "None")
     assert held == "None" or rig.held[0]() == 5
+
+
+def test_instances_that_wait_in_a_pool_gain_a_new_field(rig):
+    rig.start("""
+        class Guard:
+            def __init__(self): self.hp = 10«|; self.armor = 3»
+        POOL = [Guard() for _ in range(3)]
+        def CreateInstance(): return POOL.pop()
+    """)
+    rig.swap()
+    assert [rig.host.attach(owner, "guard").instance.armor for owner in (2, 3)] == [3, 3]

@@ -3,10 +3,12 @@
 import gc
 import time
 from math import inf
+from textwrap import dedent
 
 import pytest
 
 from hotcue_host.swap import watching
+from hotcue_host.swap.census import Census
 
 GUARD = """
     class Shot:
@@ -97,3 +99,10 @@ def test_a_game_that_waits_for_its_player_has_the_edit_in_its_next_turn(rig, mon
     save(rig)
     tick_until(rig.host, lambda: rig.host.swaps or rig.host.library.census)
     assert rig.handle.instance.version == 2
+
+
+@pytest.mark.parametrize("change", ["", "class Pair(tuple): pass", "def curse(self): self.__class__ = Shot"])
+def test_the_heap_is_not_looked_at_early_where_that_could_show(rig, change):
+    rig.start(dedent(GUARD) + change)
+    census = Census(rig.host.library.loader, rig.host.library.loader.packages.values())
+    assert (census.find([]) is None) == bool(change)

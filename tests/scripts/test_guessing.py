@@ -137,3 +137,28 @@ def test_a_loop_keeps_its_row_edit_after_edit(rig, scene):
     rig.swap()
     rig.swap()
     assert rig.play(3) == ["D"]
+
+
+def test_a_script_that_stays_in_its_old_code_keeps_its_old_list(rig, scene):
+    scene("for x in LINES: say(x); await wait(1)", top="LINES = ['«a|x»', 'b', '«c|a»', 'd']", frames=2)
+    rig.edit()
+    assert rig.play(3) == ["c", "d"] and "goes on as it was" in rig.told
+
+
+def test_the_sides_of_a_slice_are_told_apart(rig, scene):
+    scene("for x in 'abcdef'[«:2|2:»]: say(x); await wait(1)", frames=1)
+    rig.swap()
+    assert rig.play(9)[-2:] == ["e", "f"]
+
+
+def test_a_generator_that_a_moved_loop_draws_on_moves_again(rig, scene):
+    steps = "def steps(self):\n    while True: yield «1|2|3»"
+    scene("for x in self.steps(): say(x); await wait(1)", steps, frames=1)
+    assert [rig.swap() and rig.play() for _ in range(2)] == [[2], [3]]
+
+
+def test_a_script_stays_in_reach_after_its_callee_is_taken_back(rig, scene):
+    step = "async def step(self):\n    await next_frame()\n    «pass|1 / 0|pass»"
+    scene("while True: await self.step(); say(«1|1|2»)", step, frames=2)
+    rig.edit(), rig.play(2), rig.edit()
+    assert rig.play(2) == [2, 2]

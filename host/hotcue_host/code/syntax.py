@@ -46,6 +46,8 @@ def _spell(node: Any, words: list[str], skip: frozenset[str] = _SILENT) -> None:
         for field in node._fields:
             if field not in skip:
                 _spell(getattr(node, field, None), words)
+                if cls is ast.Slice:  # Any of its parts may be missing.
+                    words.append(":")
         if cls is ast.Call or cls is ast.Tuple or cls is ast.List:
             words.append(")")
     elif node is not None:

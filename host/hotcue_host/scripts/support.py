@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Generator, Iterable
+from functools import partial
 from itertools import chain
 from types import CoroutineType, FrameType, coroutine
 from typing import Any
@@ -27,6 +28,12 @@ def _nothing() -> Generator[Any, Any, None]:
     yield from ()
 
 
+class _Again(chain[Any]):
+    """The rest of a moved loop. Unlike a mod's own `chain`, it is no reason for a generator to stay."""
+
+    __slots__ = ()
+
+
 class _Unfit(BaseException):
     """A new line above a script's place has failed. No `except Exception` of the script's may catch this."""
 
@@ -39,7 +46,7 @@ class Support:
 
     def builtins(self, layouts: Callable[[], Layouts]) -> dict[str, Any]:
         return {
-            "@again": lambda iterator: chain((None,), iterator),
+            "@again": partial(_Again, (None,)),
             "@delegate": lambda value: value if type(value) is CoroutineType else iter(value),
             "@discard": _discard,
             "@dropped": lambda: BaseException if self.dropping else _Unfit,

@@ -51,6 +51,8 @@ class _Link(NamedTuple):
     frame: Frame
     # None if it stays in the code that it has.
     plan: Plan | None
+    # The iterators of its loops through edited items, as they were.
+    loops: dict[str, Any]
 
 
 class Routines:
@@ -167,13 +169,14 @@ class Routines:
         try:
             return self._resume(chain, leaf, is_first_try=True)
         except Unresumable as reason:
-            for index, (routine, frame, plan) in enumerate(chain):
+            for index, link in enumerate(chain):
+                frame, plan = link.frame, link.plan
                 if plan and plan[0].may_fail:
                     self._keep_back(frame.site, str(reason))
                     frame.values |= {
                         name: self._rehoming.moved(frame.values[name]) for name in plan[0].outdated
                     }
-                    chain[index] = _Link(routine, frame, None)
+                    chain[index] = link._replace(plan=None)
             return self._resume(chain, leaf, is_first_try=False)
 
     @cached_property
@@ -193,13 +196,13 @@ class Routines:
         last = chain[-1].frame.site
         if type(chain[-1].routine) is not CoroutineType or not has_failed(last.place, last.past):
             return chain
-        for depth, ((routine, frame, plan), callee) in reversed([*enumerate(pairwise(chain))]):
+        for depth, ((routine, frame, plan, loops), callee) in reversed([*enumerate(pairwise(chain))]):
             site, inner = frame.site, callee.frame.site
             if not has_only_begun(inner) or self._pairing.is_edited(inner.code):
                 break
             if plan and plan[0].has_edited_call and site.place and site.place.pause == 0:
                 frame = replace(frame, site=replace(site, place=site.place._replace(pause=BEFORE)))
-                return [*chain[:depth], _Link(routine, frame, self._plan(frame, anew=True))]
+                return [*chain[:depth], _Link(routine, frame, self._plan(frame, anew=True), loops)]
         return chain
 
     def _read(self, routine: Any) -> tuple[list[_Link], bool]:
@@ -221,7 +224,8 @@ class Routines:
                     site.code, site.line, f"the lines of {frame.site.code.co_name} were moved into it"
                 )
                 chain[-1] = caller._replace(plan=None)
-            chain.append(_Link(routine, frame, plan))
+            loops = {name: frame.values[name] for name in edited if name.endswith(":iterator")}
+            chain.append(_Link(routine, frame, plan, loops))
             for name, value in frame.values.items():
                 if type(value) not in ATOMS and not (plan and name in plan[0].outdated):
                     frame.values[name] = successor = moved(value)
@@ -290,10 +294,14 @@ class Routines:
     def _resume(self, chain: list[_Link], leaf: Any, is_first_try: bool) -> Any:
         """Raises `Unresumable` if a new line above the place fails."""
         old = chain[0].routine
-        plans = [plan or self._plan(frame, anew=False) for _, frame, plan in chain]
+        for link in (link for link in chain if not link.plan):
+            link.frame.values.update(
+                zip(link.loops, map(self._with_old_items, link.loops.values()), strict=True)
+            )
+        plans = [link.plan or self._plan(link.frame, anew=False) for link in chain]
         if None in plans:
-            for _, frame, _ in chain:
-                self._pairing.linger(frame.site.code)
+            for link in chain:
+                self._pairing.linger(link.frame.site.code)
             return old
         former, handover, shared = awaited_by(leaf), None, None
         if not is_plain_wait(leaf):
@@ -303,7 +311,7 @@ class Routines:
             handover = Handover(self._support, shared or awaited)
         new: Any = handover or pending()
         made = {}
-        for (routine, frame, _), (plan, namespace) in zip(reversed(chain), reversed(plans), strict=True):  # type: ignore[misc]
+        for (routine, frame, *_), (plan, namespace) in zip(reversed(chain), reversed(plans), strict=True):  # type: ignore[misc]
             new = plan.begin(namespace, frame.values, frame.cells, new, self._pairing.class_of)
             made[routine] = new
         if chain[0].frame.site.place:
@@ -319,6 +327,14 @@ class Routines:
         self._successors |= made
         self._replaced.append((old, new, None if shared else handover, former))
         return new
+
+    def _with_old_items(self, value: Any) -> Any:
+        """For a loop that stays in its old code, where the new items may not fit."""
+        if type(value) is list and self._is_edited(value):
+            return list(map(self._rehoming.moved, value))
+        if isinstance(value, Iterator) and (shape := SHAPES.get(type(value))) and shape.make:
+            return shape.make(type(value), list(map(self._with_old_items, shape.parts(value))))
+        return self._rehoming.moved(value)
 
     def commit(self) -> None:
         """End the old ones, without running their `finally` blocks."""
