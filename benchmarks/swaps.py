@@ -79,13 +79,34 @@ def padded(source: str, lines: int) -> str:
 
 
 RUN, SCRIPT, SHIFT = "Run edited", "the script too", "every line shifted too"
+_ROUTE = "        self.route ="
+_WAITS = "".join(f"\n{' ' * 16}await wait(self.api.random.random() / 50 + {n} * 0)" for n in range(20))
+
+
+def _stalls(number: int) -> dict[str, dict[str, str]]:
+    """What each kind of edit replaces, besides a constant and a line of Run."""
+    script, added = {"y + 0": f"y + {number}"}, "".join(f"; self.new{n} = NEW" for n in range(number))
+    return {
+        RUN: {},
+        SCRIPT: script,
+        SHIFT: script | {"import enum": "\n" * number + "import enum"},
+        "a default edited and a field added": {"40.0": f"40.{number:02}", ", []": ", []" + added, "NEW": "0"},
+        "a class held in state": {_ROUTE: "        self.kind = Target\n" + _ROUTE},
+        "a list added": {", []": ", []" + added, "NEW": "[]"},
+        "a script of 20 waits edited": {"y + 0": f"y + {number}{_WAITS}", "wait(0.2)": "wait(0)"},
+        "with a Migrate": {"    def Run(": "    def Migrate(self, old): pass\n\n    def Run("},
+        "a default edited inside a played dict": {
+            ", []": f", dict(gold=0, price={number})",
+            _ROUTE: "        self.seen['gold'] += 1\n" + _ROUTE,
+        },
+    }
 
 
 def write_version(path: Path, source: str, number: int, edit: str = SCRIPT) -> None:
-    """`RUN` changes a constant and Run; `SCRIPT` also the running script; `SHIFT` also adds a first line."""
-    source = source.replace("VERSION = 0", f"VERSION = {number}").replace("hp -= 1", f"hp -= {number + 1}")
-    source = source.replace("y + 0", f"y + {number * (edit != RUN)}")
-    path.write_text("\n" * number * (edit == SHIFT) + source)
+    always = {"VERSION = 0": f"VERSION = {number}", "hp -= 1": f"hp -= {number + 1}"}
+    for old, new in (always | _stalls(number)[edit]).items():
+        source = source.replace(old, new)
+    path.write_text(source)
 
 
 class Api(Game, GameAPI):
@@ -93,9 +114,9 @@ class Api(Game, GameAPI):
 
 
 @contextmanager
-def playing(source: str, count: int, watch: bool = False) -> Iterator[tuple[Host, Path]]:
+def playing(source: str, count: int, watch: bool = False, edit: str = SCRIPT) -> Iterator[tuple[Host, Path]]:
     with tempfile.TemporaryDirectory() as folder:
-        write_version(path := Path(folder, "guard.py"), source, 0)
+        write_version(path := Path(folder, "guard.py"), source, 0, edit)
         with Host("bench", lambda owner: Api(), mods=[folder], watch=watch) as host:
             for owner in range(count):
                 host.attach(owner, "guard")
@@ -107,20 +128,20 @@ def playing(source: str, count: int, watch: bool = False) -> Iterator[tuple[Host
 def stall(count: int, edit: str, watch: bool) -> dict[str, float]:
     """The longest frame from a save until its swap is done, less an ordinary frame."""
     source, longest, frames, copies = padded(LOADED, 200), [], [], []
-    with playing(source, count, watch) as (host, path):
+    with playing(source, count, watch, edit) as (host, path):
         states = [{k: v for k, v in vars(h.instance).items() if k != "api"} for h in host.handles()]
         play = partial(host.tick, 0.01)
         for number in range(1, 3 + 20_000 // count):
             play()
             write_version(path, source, number, edit)
             times = [] if watch else [_timed(lambda: (host.reload(), play()))]
-            while len(host.swaps) < number:
+            while len(host.swaps) < number and not host.faults:
                 times.append(_timed(play))
                 time.sleep(0.001)
             longest.append(max(times))
             frames.append(_timed(play))
             copies.append(_timed(lambda: copy.deepcopy(states)))
-        assert host.swaps[-1].scripts == count * (edit != RUN)
+        assert host.swaps[-1].scripts == count * ("y + 0" in _stalls(0)[edit])
     return {"hotcue": min(longest) - min(frames), "deepcopy": min(copies)}
 
 
@@ -241,11 +262,11 @@ def rows() -> Iterator[Row]:
     for lines in (200, 2000):
         figures = {tool: _apart("latency", tool, lines) for tool in ("hotcue", "jurigged")}
         yield Row(f"File saved to new code running, {lines:,} lines", "ms", figures, {"jurigged": 0.5})
-    for count in (1000, 100_000):
-        for edit in (RUN, SCRIPT, SHIFT):
+    for count, edits in ((1000, _stalls(0)), (100_000, (RUN, SCRIPT))):
+        for edit in edits:
             work = f"What a swap adds to the longest frame, {count:,} instances with a script each, {edit}"
             yield Row(work, "ms", stall(count, edit, watch=True), {"deepcopy": 1.0})
-    for edit in (RUN, SCRIPT, SHIFT):
+    for edit in (RUN, SCRIPT):
         work = f"The whole swap in one call of `reload`, 1,000 instances, {edit}"
         yield Row(work, "ms", stall(1000, edit, watch=False), {"deepcopy": 1.0})
 
