@@ -167,7 +167,8 @@ class Pairing:
         for _ in range(4):
             own = (item for item in held if type(item) is FunctionType and id(item.__code__) in self.old)
             found = next(own, found)
-            held = [inner for item in held for inner in _wrapped_by(item)]
+            if not (held := [inner for item in held for inner in _wrapped_by(item)]):
+                break
         return found
 
     def new_name(self, definition: Any, name: str) -> str:
@@ -285,6 +286,8 @@ def _variables(body: Coded) -> str:
 
 
 def _wrapped_by(wrapper: Any) -> list[Any]:
+    if type(wrapper) is FunctionType and not (wrapper.__closure__ or vars(wrapper)):
+        return []
     names = ("__wrapped__", "__func__", "func", "fget")
     cells = wrapper.__closure__ or () if type(wrapper) is FunctionType else ()
     own = [] if isinstance(wrapper, type | ModuleType) else [getattr(wrapper, name, None) for name in names]

@@ -61,14 +61,21 @@ class Scope:
 
     def compile(self, body: list[Any], given: dict[str, Any]) -> Any:
         """A function of the object and the API that runs `body`. `given` are other variables."""
-        here, names = At(body[0]), [self.this, self.api or "@api", *given]
-        function = here.function(
-            ast.FunctionDef, self.node.name, names, Lowering(self.source.routine_of).block(body)
+        here, names = At(body[0]), (self.this, self.api or "@api", *given)
+        key = (
+            id(self.function.__code__),
+            self.owner.__name__,
+            tuple(At(body[-1]).place.values()),
+            names,
+            spell(body),
         )
-        holder = here(ast.ClassDef, self.owner.__name__, [], [], [function], [])
-        module = compile(ast.Module([holder], []), self.source.filename, "exec", dont_inherit=True)
-        code = next(code for code in nested_codes(module) if code.co_name == self.node.name)
-        code = self.source.variant(code, self.function.__code__, None)
+        if (code := self.source.compiled.get(key)) is None:
+            lowered = Lowering(self.source.routine_of).block(body)
+            function = here.function(ast.FunctionDef, self.node.name, names, lowered)
+            holder = here(ast.ClassDef, self.owner.__name__, [], [], [function], [])
+            module = compile(ast.Module([holder], []), self.source.filename, "exec", dont_inherit=True)
+            code = next(code for code in nested_codes(module) if code.co_name == self.node.name)
+            code = self.source.compiled[key] = self.source.variant(code, self.function.__code__, None)
         run = FunctionType(code, self.function.__globals__)
         return lambda this, api: run(this, api, *given.values())
 
