@@ -1,6 +1,8 @@
 """A swap splits no object in two, and does nothing twice."""
 
 import gc
+import weakref
+from functools import partial
 
 import pytest
 
@@ -400,3 +402,103 @@ def test_instances_that_wait_in_a_pool_gain_a_new_field(rig):
     """)
     rig.swap()
     assert [rig.host.attach(owner, "guard").instance.armor for owner in (2, 3)] == [3, 3]
+
+
+def test_a_class_method_that_is_held_keeps_its_defaults_state_and_can_be_saved(rig):
+    rig.start("""
+        STEP = «1|2|3|4»
+        class Guard:
+            @classmethod
+            def count(cls, step=STEP, seen=[]): seen.append(step); return [*seen]
+            def Initialize(self, api): self.own = self.count
+    """)
+    for _ in range(3):
+        guard = rig.swap()
+        guard.count(), guard.own(), rig.host.snapshot()
+    assert guard.count() == [2, 2, 3, 3, 4, 4, 4]
+
+
+def test_a_class_method_that_the_game_holds_gains_a_decorator_and_super(rig):
+    rig.start("""
+        def twice(function): return lambda cls: 2 * function(cls)
+        class Base:
+            @classmethod
+            def worth(cls): return 100
+        class Guard(Base):
+            @classmethod
+            «|||@twice»
+            def worth(cls): return «1|2|super().worth() + 3»
+            def Initialize(self, api): api.hold(self.worth)
+    """)
+    assert [rig.swap() and rig.held[0]() for _ in range(3)] == [2, 103, 206]
+
+
+def test_a_class_method_of_a_library_is_renewed_with_that(rig):
+    rig.write("K = «1|1|2»\nclass Base:\n    @classmethod\n    def worth(cls, k=K): return k\n", "base.py")
+    rig.start("""
+        from base import Base
+        class Guard(Base):
+            def Initialize(self, api): api.hold(self.worth); «1|2»
+    """)
+    assert [(rig.swap().worth(), rig.held[0]()) for _ in range(2)] == [(1, 1), (2, 2)]
+
+
+def test_a_partial_of_a_dead_proxy_does_not_stop_a_swap(rig):
+    rig.held.append(partial(weakref.proxy(lambda: None)))
+    rig.start("class Guard:\n    def Run(self): self.api.say(«1|2»)")
+    assert rig.swap() and rig.play() == [2]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "@cached_property\n    def reach(self): return 1",
+        "@singledispatchmethod\n    def reach(self, x): return 1",
+        "@cache\n    def reach(self): return 1",
+        "bag: list = field(default_factory=lambda: [1])",
+        "@overload\n    def reach(self, x: int): ...",
+    ],
+)
+def test_a_removed_function_that_only_its_class_holds_is_no_fault(rig, lines):
+    rig.start(
+        "from dataclasses import dataclass, field\nfrom functools import *\nfrom typing import overload\n"
+        f"@dataclass\nclass Bag:\n    «{lines}|{lines}|pass»\n"
+        "class Guard:\n    def Initialize(self, api): api.hold(Bag); «1|2|3»"
+    )
+    rig.swap(), rig.swap()
+
+
+def test_a_new_field_is_bound_to_the_live_list(rig):
+    rig.start("""
+        class Guard:
+            def __init__(self): self.log = []«|; self.note = self.log.append»
+            def Run(self): «self.log.append(1)|self.note(2)»
+    """)
+    rig.play(), rig.swap(), rig.play()
+    assert rig.handle.instance.log == [1, 2]
+
+
+def test_what_a_local_class_or_a_function_holds_is_renewed(rig):
+    rig.start("""
+        class Idle: rest = «1|2»
+        def make():
+            class Local: state = Idle
+            return Local
+        class Guard:
+            def Initialize(self, api):
+                self.state, self.made = Idle, [make(), lambda: 0]
+                self.made[1].state = Idle
+    """)
+    guard = rig.swap()
+    assert [each.state for each in guard.made] == [guard.state] * 2
+
+
+def test_an_iterator_through_a_set_gives_each_item_once(rig):
+    rig.start("""
+        class Idle: rest = «1|2»
+        class Guard:
+            def Initialize(self, api): self.api, self.left = api, iter({(n, Idle) for n in range(40)})
+            def Run(self): self.api.say(next(self.left)[0])
+    """)
+    rig.play(20), rig.swap(), rig.play(20)
+    assert sorted(rig.said) == [*range(40)]

@@ -162,3 +162,52 @@ def test_a_script_stays_in_reach_after_its_callee_is_taken_back(rig, scene):
     scene("while True: await self.step(); say(«1|1|2»)", step, frames=2)
     rig.edit(), rig.play(2), rig.edit()
     assert rig.play(2) == [2, 2]
+
+
+def test_a_table_that_a_loop_has_been_through_still_merges(rig, scene):
+    fields = "def __init__(self): self.stats = {'hp': 10, 'speed': «1|2»}"
+    scene("for key in self.stats: await wait(1)\nself.stats['hp'] -= 1; await wait(99)", fields, frames=5)
+    assert rig.swap().stats == {"hp": 9, "speed": 2}
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_a_loop_that_has_ended_lets_go_of_its_fields(rig, scene, is_moved):
+    patrol = "def patrol(self):\n    try: yield 1\n    finally: self.api.say('closed')"
+    run = (
+        "self.route = self.patrol()\nfor x in self.route: await wait(1); break\nself.route = None; say(«1|2»)"
+    )
+    scene(run, patrol, frames=1)
+    assert not is_moved or rig.swap()
+    assert rig.play(2) == ["closed", 1 + is_moved]
+
+
+def test_annotations_do_not_keep_a_loop_from_its_new_items(rig, scene):
+    scene("for x in list('ab«c|C»'): say(x); await wait(1)", top="def first(items: list): pass", frames=2)
+    rig.swap()
+    assert rig.play(3) == ["C"]
+
+
+def test_a_save_loads_though_its_loop_could_be_read_in_two_ways(rig, scene, caplog):
+    scene("for x in ['«a|x»', 'b', '«c|a»', 'd']: say(x); await wait(1)", frames=2)
+    save = rig.host.snapshot()
+    rig.edit()
+    rig.open().restore(save)
+    assert rig.play(3) == ["c", "d"] and "keeps those that it had" in caplog.text
+
+
+def test_a_method_that_a_loop_had_among_its_items_can_be_removed(rig, scene):
+    methods = "def a(self): return 1\n«def b(self): return 2|»\ndef c(self): return 3"
+    scene("for move in [self.a, «self.b, |»self.c]: say(move()); await wait(1)", methods, frames=1)
+    rig.swap()
+    assert rig.play(3) == [3]
+
+
+def test_a_field_is_not_taken_for_the_variable_of_its_name(rig, scene):
+    talk = """
+        async def talk(self, lines):
+            self.lines = lines
+            for x in lines: self.api.say(x); await wait(1)
+    """
+    scene("await self.talk(LINES)", talk, "LINES = ['a', 'b', '«c|C»']", frames=2)
+    rig.swap()
+    assert rig.play(3) == ["C"]

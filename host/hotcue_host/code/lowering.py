@@ -11,7 +11,7 @@ from collections.abc import Callable, Container
 from typing import Any
 
 from .routine import Routine, Step
-from .spilling import Spilling, with_fields
+from .spilling import BEGAN, Spilling, with_fields
 from .syntax import At, Function, Pause, changed, last_name, spell, walk_scope
 
 Block = list[ast.stmt]
@@ -63,12 +63,8 @@ class Lowering:
         if isinstance(node, ast.Return | ast.Break | ast.Continue):
             return self._jump(step, node)
         if isinstance(node, ast.For):
-            # Letting go of the iterator closes a generator that was left early, as Python would.
-            return [
-                self.unbegun(step),
-                self.counted(step, node),
-                At(node).assign(step.local("iterator"), None),
-            ]
+            loop = self.counted(step, node)
+            return [self.unbegun(step), loop, *self.ended(step, loop)]
         if step.kind == "Expr" and isinstance(self.routine.node, ast.AsyncFunctionDef):
             return [_checked_for_await(node)]
         return [self._nested(node) if isinstance(node, _COMPOUND) else node]
@@ -84,6 +80,13 @@ class Lowering:
         items = with_fields(step, loop.iter) if waits else loop.iter
         iterator = here.keep(step.local("iterator"), here.call("@enumerate", items))
         return self._nested(changed(loop, target=target, iter=iterator))
+
+    def ended(self, step: Step, loop: ast.For) -> Block:
+        """Letting go of the iterator and the fields closes a generator that was left early, as in Python."""
+        here, kept = At(step.node), [each for each in ast.walk(loop.iter) if isinstance(each, ast.NamedExpr)]
+        fields = sorted({each.target.id for each in kept if each.target.id.startswith(step.local(BEGAN))})
+        lines: Block = [here.assign(name, None) for name in (step.local("iterator"), *fields)]
+        return lines + [here(ast.Delete, [here(ast.Name, name, ast.Del())]) for name in fields]
 
     def _nested(self, node: Any) -> Any:
         fields = {

@@ -246,7 +246,7 @@ class RoutineReader:
                 plan = Resumption(outline, place and Place(*place), start, values, cells, self._renewed)
                 self._plans[key] = plan, namespace
                 for number, note in plan.notes:
-                    log.warning("loaded into edited code: %s, line %s: %s", code.co_filename, number, note)
+                    _tell(code.co_filename, number, note)
             except Unresumable as reason:
                 raise Gone(f"the place in {name.rpartition(':')[2]}, once line {line}, ({reason})") from None
         return self._plans[key]
@@ -254,4 +254,8 @@ class RoutineReader:
     def prime(self) -> None:
         """Take each to its wait. That runs no more than new assignments without calls."""
         while self._unprimed:
-            self._runtime.support.prime(self._unprimed.pop())
+            self._runtime.support.prime(self._unprimed.pop(), _tell)
+
+
+def _tell(file: str, line: int, note: str) -> None:
+    log.warning("loaded into edited code: %s, line %s: %s", file, line, note)

@@ -194,17 +194,19 @@ def items_again(source: Source, loop: Step, old: str, began: Collection[str], re
 def _changed_in_play(source: Source, loop: ast.For) -> set[str]:
     """The variables and fields that the code could assign or alter while `loop` is under way."""
     wanted, found = set(map(last_name, ast.walk(loop.iter))), names_bound(loop)
+    fields = {node.attr for node in ast.walk(loop.iter) if isinstance(node, ast.Attribute)}
     codes = (
         code for code in source.codes.values() if code.co_flags & CO_OPTIMIZED and wanted & {*code.co_names}
     )
     functions = (source.node_of(code) for code in codes if not code.co_name.startswith(_NOT_PLAY))
-    for node in (node for scope in (loop, *functions) for node in ast.walk(scope)):
+    for node in (node for scope in (loop, *filter(None, functions)) for node in ast.walk(scope)):
         found.update(node.names if isinstance(node, ast.Global) else ())
         # A loop straight through a container has followed what was done to it.
         if isinstance(node, ast.Attribute) and node.attr in _CHANGING and not last_name(loop.iter):
             found.add(last_name(node.value))
         elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-            found.add(last_name(node) or last_name(node.value))
+            # `self.lines = lines` does nothing to the variable.
+            found |= {node.attr} & fields if isinstance(node, ast.Attribute) else {last_name(node.value)}
     return found
 
 

@@ -18,6 +18,10 @@ _REACH = 1000
 _MOST_COMPARISONS = 400
 
 
+class Unclear(Unresumable):
+    """The loop's place in its new items cannot be told."""
+
+
 def reiterate(
     layouts: Layouts, made: tuple[Any, ...], old: Any, index: int, current: Any = MISSING
 ) -> tuple[Iterator[tuple[int, Any]], int, Any]:
@@ -55,7 +59,7 @@ def reiterate(
             done = [item for item in before[: at + 1] if item is not MISSING]
             remaining, index = enumerate(done + due), len(done) - 1
     if is_unclear:
-        raise Unresumable("the items of its loop could have been either moved or rewritten")
+        raise Unclear("the items of its loop could have been either moved or rewritten")
     next(islice(remaining, index + 1, index + 1), None)
     return remaining, index, current
 

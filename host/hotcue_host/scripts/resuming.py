@@ -12,7 +12,7 @@ from types import CellType, CodeType, FunctionType, GeneratorType
 from typing import Any
 
 from ..code.routine import AFTER, BEFORE, Line, Past, Place
-from ..code.spilling import Unresumable
+from ..code.spilling import BEGAN, Unresumable
 from ..code.syntax import (
     At,
     Function,
@@ -165,8 +165,10 @@ class Resumption:
         for name in names:
             if name[0] == "@":
                 step, _, role = name[1:].partition(":")
-                if int(step) in self._steps:
-                    yield f"@{self._steps[int(step)]}:{role}", name
+                now = f"@{self._steps.get(int(step))}:{role}"
+                # A field that its loop no longer reads may be a method that the edit has removed.
+                if int(step) in self._steps and (now in self._variables or not role.startswith(BEGAN)):
+                    yield now, name
             elif name in self._variables:
                 yield name, name
             if name in renames and name not in self._variables:

@@ -13,8 +13,8 @@ from hotcue._waits import Request, Yield
 
 from ..code.lint import forgotten
 from ..code.spilling import Unresumable
-from ..state.shapes import Layouts
-from .loops import reiterate
+from ..state.shapes import MISSING, Layouts
+from .loops import Unclear, reiterate
 
 
 @coroutine
@@ -41,6 +41,7 @@ class _Unfit(BaseException):
 class Support:
     def __init__(self) -> None:
         self.dropping = False
+        self._tell: Callable[[str, int, str], None] | None = None
         # Whether the running script is to be held at the statement that raised this error.
         self.holds: Callable[[BaseException, FrameType], bool] = lambda error, frame: False
 
@@ -55,7 +56,7 @@ class Support:
             "@hold": lambda manager, entered=False: Held(self, manager, entered),
             "@leaving": lambda: self.leaving(sys.exception(), sys._getframe(1)),
             "@left_by": _left_by,
-            "@reiterate": lambda *arguments: reiterate(layouts(), *arguments),
+            "@reiterate": lambda *arguments: self._reiterate(layouts(), *arguments),
             "@unfit": _Unfit,
         }
 
@@ -63,8 +64,22 @@ class Support:
         """False if clean-up is to be skipped, because the script is only being moved or held."""
         return False if self.dropping or type(error) is _Unfit or self.holds(error, frame) else error
 
-    def prime(self, routine: Any) -> None:
-        """Take a routine that `Resumption.begin` made to its wait. Raises `Unresumable`."""
+    def _reiterate(self, layouts: Layouts, made: Any, old: Any, index: int, current: Any = MISSING) -> Any:
+        try:
+            return reiterate(layouts, made, old, index, current)
+        except Unclear as reason:
+            if not self._tell:
+                raise
+            script = sys._getframe(2)
+            self._tell(script.f_code.co_filename, script.f_lineno, f"{reason}, so it keeps those that it had")
+            return old, index, current
+
+    def prime(self, routine: Any, tell: Callable[[str, int, str], None] | None = None) -> None:
+        """Take a routine that `Resumption.begin` made to its wait. Raises `Unresumable`.
+
+        A load has no old code to stay in. With `tell`, a loop keeps its old items if the new are unclear.
+        """
+        self._tell = tell
         try:
             routine.send(None)
         except _Unfit as unfit:

@@ -178,7 +178,7 @@ class _Resumption(Lowering):
         return [
             here.assign(flag, True),
             changed(loop, body=[here.when(self._first_time(step), rest, whole)], **head),
-            *[here.assign(step.local("iterator"), None)] * (step.kind == "For"),
+            *(self.ended(step, loop) if step.kind == "For" else ()),
         ]
 
     def _inside_try(self, step: Step, part: str, rest: Block) -> Block:

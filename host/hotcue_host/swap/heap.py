@@ -151,18 +151,23 @@ class Heap:
         """The game may hold one that is bound to an old class. Its function then passes on to the newest."""
         methods = self._by_kind[MethodType] if self._exclusive else ()
         bound = (each for each in methods if isinstance(each.__self__, type))
-        outdated = {each.__func__: None for each in bound if self._pairing.classes.get(each.__self__)}
-        for function in (each for each in outdated if id(each) in self._merging.settled):
+        outdated = {id(each.__func__) for each in bound if self._pairing.classes.get(each.__self__)}
+        # Not those of a library that has not run again, whose classes would be left with the forwarder.
+        members = (each for cls in self._pairing.classes if outdated for each in vars(cls).values())
+        declared = {id(each.__func__): each.__func__ for each in members if type(each) is classmethod}
+        for function in (declared[key] for key in declared.keys() & outdated & self._merging.settled):
             if type(now := self._rehoming.resolve(function)) is FunctionType is type(function):
-                # The classes take one copy. Later swaps find the other in the heap, as they do a closure.
-                own, held = (functions.copy(now, now.__closure__) for _ in range(2))
-                self._rehoming.alias(function, own if now is function else now)
-                functions.forward(self._journal, function, partial(classes.on_newest, held))
+                # The classes take a copy, which later swaps renew as they do any method.
+                own = functions.copy(now, now.__closure__) if now is function else now
+                self._rehoming.alias(function, own)
+                functions.forward(self._journal, function, partial(classes.on_newest, own))
 
     def take_partials(self) -> None:
         """A partial of a mod's function is the mod's, whoever holds it, and its arguments may be outdated."""
         is_mods = self._merging.layouts.is_mod_class
-        self.objects += [each for each in self._by_kind[partial] if is_mods(each.func)]
+        # A weak proxy raises at any question once its object has gone.
+        partials = (each for each in self._by_kind[partial] if type(each.func) not in weakref.ProxyTypes)
+        self.objects += [each for each in partials if each.func is classes.on_newest or is_mods(each.func)]
 
     def move_functions(self) -> None:
         """Those that no variable of a module or a class names: closures, lambdas and decorated functions."""

@@ -7,7 +7,7 @@ from copy import copy
 from functools import cached_property, partial
 from itertools import islice
 from sys import getrefcount
-from types import FunctionType, MappingProxyType
+from types import BuiltinMethodType, FunctionType, MappingProxyType, MethodWrapperType
 from typing import Any
 
 from ..code.units import Default, cells_among
@@ -282,11 +282,14 @@ class Upgrade:
         if self._is_local or any(fields[name].by_chance for name in changed):
             return set()
         held = {
-            name: {id(each) for each, _, _ in reachable([default.value], self._layouts)}
+            name: {id(each): each for each, _, _ in reachable([default.value], self._layouts)}
             for name, default in fields.items()
         }
-        wanted = set().union(*(held[name] for name in changed))
-        return {name for name in fields if wanted.isdisjoint(held[name]) and not fields[name].by_chance}
+        wanted = {key: each for name in changed for key, each in held[name].items()}
+        # `reachable` does not see the list in `self.log.append`.
+        if any(isinstance(each, BuiltinMethodType | MethodWrapperType) for each in wanted.values()):
+            return set()
+        return {name for name in fields if not (wanted.keys() & held[name].keys() or fields[name].by_chance)}
 
     def _patch_local_class(self, live: type, fresh: type) -> None:
         """A class made inside CreateInstance belongs to one instance, and is changed in place."""

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable, Container
-from types import FunctionType, MethodType
-from typing import Any
+from dataclasses import Field
+from types import CellType, FunctionType, MethodType
+from typing import Any, get_overloads
 
 from ..code.loader import Loader
 from ..code.units import Default
+from ..state.shapes import Layouts
 from .census import ByKind
 from .merging import Merging
 from .pairing import Pairing
+
+_DECLARATIONS = ("__dataclass_fields__", "_field_defaults")
+_PARTS = (dict, tuple, CellType, FunctionType, Field)
 
 
 class Orphans:
@@ -31,12 +36,12 @@ class Orphans:
         wrappers = self._merging.removed
         self._inside = {id(each): id(pairing.function_in(each)) for each in wrappers}
         methods = {id(member) for cls in pairing.classes for member in vars(cls).values()}
-        removed = {id(each): each for each in functions if id(each.__code__) in gone}
+        removed = {id(each): each for each in functions if id(each.__code__) in gone and _is_called(each)}
         removed |= {id(each): each for each in wrappers if self._inside[id(each)] in removed}
         if wanted := tuple(each for key, each in removed.items() if key not in methods):
             own = set(map(id, (functions, wrappers, removed, wanted)))
             own |= {id(each.holders) for each in loader.pockets.values()}
-            own |= pairing.definitions(self._merging.layouts)
+            own |= pairing.definitions(self._merging.layouts) | _parts_of_classes(self._merging.layouts)
             holders = (each for each in gc.get_referrers(*wanted) if not (id(each) in own or _defines(each)))
             self._held = {self._inside.get(key, key) for key in map(id, gc.get_referents(*holders))}
 
@@ -52,6 +57,26 @@ class Orphans:
         for method in self._found[MethodType] if self.all else ():
             if entry := self.all.get(self._inside.get(key := id(method.__func__), key)):
                 strand(entry[0].__code__, entry[0].__code__.co_firstlineno, entry[1], method)
+
+
+def _is_called(function: FunctionType) -> bool:
+    """Python keeps annotations and the stubs of overloads for itself."""
+    return function.__code__.co_name != "__annotate__" and function not in get_overloads(function)
+
+
+def _parts_of_classes(layouts: Layouts) -> set[int]:
+    """The ids of what the descriptors and field declarations of all versions of the classes are made of."""
+    classes, bases = dict[int, type](), [object]
+    while bases := [each for base in bases for each in type.__subclasses__(base) if id(each) not in classes]:
+        classes.update(zip(map(id, bases), bases, strict=True))
+    members = (entry for cls in filter(layouts.is_mod_class, classes.values()) for entry in vars(cls).items())
+    level = [each for name, each in members if name in _DECLARATIONS or hasattr(type(each), "__get__")]
+    found: set[int] = set()
+    while level:
+        found.update(map(id, level))
+        parts = (each for each in gc.get_referents(*level) if type(each) in _PARTS and id(each) not in found)
+        level = [each for each in parts if not (type(each) is dict and "__builtins__" in each)]
+    return found
 
 
 def _defines(holder: Any) -> bool:

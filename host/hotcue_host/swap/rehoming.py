@@ -18,6 +18,7 @@ from .journal import Journal
 
 _ROUTINES = (CoroutineType, GeneratorType)
 _BOUND = (BuiltinMethodType, MethodWrapperType)
+_SET_ITERATOR = type(iter(set[Any]()))
 # The collector tracks all but atoms, and tuples and dicts of them. Early 3.13 misses some objects' dicts.
 _UNTRACKED_IS_PLAIN = sys.version_info[:2] != (3, 13)
 
@@ -75,12 +76,14 @@ class Rehoming:
         """Leave for the slow walk only what is outdated, and whatever holds that directly."""
         layouts, suspects = self.layouts, set(self._suspects())
         # The slow walk knows how far into these to go.
-        special = {*_ROUTINES, *_BOUND, weakref.ref, *self.rehashed}
-        met, levels = dict[int, Any](), list[list[Any]]()
+        special = {*_ROUTINES, *_BOUND, _SET_ITERATOR, weakref.ref, *self.rehashed}
+        met, code, levels = dict[int, Any](), dict[int, Any](), list[list[Any]]()
         while level:
             classes = list(map(type, level))
             kinds = set(classes) - ATOMS
             suspects.update(map(id, _of_kinds(level, classes, kinds & special)))
+            alike = _of_kinds(level, classes, {cls for cls in kinds if issubclass(cls, FunctionType | type)})
+            code.update(zip(map(id, alike), alike, strict=True))
             opened = {cls for cls in kinds if layouts[cls].open or layouts[cls].shape}
             holders = _of_kinds(level, classes, opened)
             found = dict(zip(map(id, holders), holders, strict=True))
@@ -102,6 +105,8 @@ class Rehoming:
             suspects = {id(each) for each in holders if (shape := layouts[type(each)].shape) and shape.make}
             self._open += [each for each in holders if id(each) not in suspects]
         self._clean |= met
+        for each in code.values():  # Functions and classes hold state too, and stay the same objects.
+            self.moved(each)
 
     def is_untouched(self, level: list[Any]) -> bool:
         """Whether nothing that can be reached from `level` is outdated. No Python runs for each value."""

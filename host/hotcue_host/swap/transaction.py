@@ -116,9 +116,9 @@ class Transaction:
         for old, variables in held.items():
             if new := units[old]:
                 merging.variables(old, new, variables)
+        heap.rebind_class_methods()  # First: what a function has become is settled once it has been moved.
         heap.move_functions()
         heap.rebind_methods()
-        heap.rebind_class_methods()
         heap.take_partials()
         rehoming.outdated = heap.outdated_routines() | self._routines.edited_constants(self._namespaces)
         heap.gain_fields()
