@@ -502,3 +502,17 @@ def test_an_iterator_through_a_set_gives_each_item_once(rig):
     """)
     rig.play(20), rig.swap(), rig.play(20)
     assert sorted(rig.said) == [*range(40)]
+
+
+def test_what_the_game_gives_a_partial_is_not_altered(rig):
+    rig.start("""
+        from functools import partial
+        class Idle: rest = «1|2»
+        class Guard:
+            def Initialize(self, api):
+                api.hold([Idle])
+                api.hold(partial(self.Initialize, api.game.held[0], Idle))
+    """)
+    before = rig.held[0][0]
+    rig.swap()
+    assert rig.held[0] == [before] != [rig.held[1].args[1]]

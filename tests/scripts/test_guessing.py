@@ -21,7 +21,7 @@ FIELDS = "def __init__(self): self.phase, self.ammo, self.row = 0, «3|5», ROWS
         ("TEXTS[self.phase]", "self.phase = 1", "a b C", False),
         ("'xyz' if self.phase else 'ab«c|C»'", "self.phase = 1", "a b C", False),
         ("range(N - self.phase)", "self.phase += 1", "0 1 2 3", False),
-        ("self.row", "self.row = ROWS[1]", "a b c", True),
+        ("self.row", "self.row = ROWS[1]", "a b C", False),
         ("self.held", "self.held = ROWS[1]", "a b C", False),
         ("self.queue[:N]", "pass", "a b c d", False),
         ("self.queue[:N]", "self.queue.pop(0)", "a b c", True),
@@ -211,3 +211,21 @@ def test_a_field_is_not_taken_for_the_variable_of_its_name(rig, scene):
     scene("await self.talk(LINES)", talk, "LINES = ['a', 'b', '«c|C»']", frames=2)
     rig.swap()
     assert rig.play(3) == ["C"]
+
+
+@pytest.mark.parametrize(
+    ("items", "methods"),
+    [
+        (
+            "self.row",
+            "def Initialize(self, api): self.api = api; self.reset()\n"
+            "def reset(self): self.row = «[0, 1]|[0, 1, 2]»",
+        ),
+        ("range(self.n + «0|0 * 1»)", "@property\ndef n(self): return «2|3»"),
+    ],
+    ids=["a default that a helper sets", "a property"],
+)
+def test_a_loop_takes_an_edit_to_what_is_behind_its_field(rig, scene, items, methods):
+    scene(f"for x in {items}: say(x); await wait(1)", methods, frames=1)
+    rig.swap()
+    assert rig.play(4) == [1, 2]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Iterable, Iterator, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from inspect import CO_OPTIMIZED
 from typing import Any
 
@@ -164,17 +164,19 @@ def _is_plain(node: Any, own: set[str]) -> bool:
     )
 
 
-def items_again(source: Source, loop: Step, old: str, began: Collection[str], renewed: Set[str]) -> Any:
+def items_again(source: Source, loop: Step, old: str, began: Mapping[str, str], renewed: Set[str]) -> Any:
     """The items of a loop as they would have been when it began, or None if that cannot be known.
 
-    `old` is their text before the edit, and `began` has the hidden locals that it has put fields in.
+    `old` is their text before the edit. `began` has the old name of each hidden local that holds a field.
     """
     items, recalled = loop.node.iter, set()
-    inner = {"self", *names_bound(items)}
+    inner, functions = {"self", *names_bound(items)}, {code.co_name for code in source.codes.values()}
     played = _changed_in_play(source, loop.node) - inner
 
     def recall(field: Any, name: str) -> bool:
-        if name in began and spell(field) in old and not names_any(field, renewed):
+        # What it held has taken the edit too if it is itself renewed. A property has to be asked again.
+        is_current = began.get(name) in renewed or not names_any(field, {*renewed, *functions})
+        if name in began and spell(field) in old and is_current:
             recalled.add(field)
         return field in recalled
 

@@ -162,12 +162,17 @@ class Heap:
                 self._rehoming.alias(function, own)
                 functions.forward(self._journal, function, partial(classes.on_newest, own))
 
-    def take_partials(self) -> None:
-        """A partial of a mod's function is the mod's, whoever holds it, and its arguments may be outdated."""
-        is_mods = self._merging.layouts.is_mod_class
-        # A weak proxy raises at any question once its object has gone.
-        partials = (each for each in self._by_kind[partial] if type(each.func) not in weakref.ProxyTypes)
-        self.objects += [each for each in partials if each.func is classes.on_newest or is_mods(each.func)]
+    def rebind_partials(self) -> None:
+        """One of a mod's function may be given an old class. What its arguments hold may be the game's."""
+        layouts, resolve = self._merging.layouts, self._rehoming.resolve
+        for each in self._by_kind[partial] if self._exclusive else ():
+            # A weak proxy raises at any question once its object has gone.
+            is_mods = type(each.func) not in weakref.ProxyTypes and layouts.is_mod_class(each.func)
+            given = [*each.args, *each.keywords.values()] if is_mods or each.func is classes.on_newest else []
+            if any(map(self._rehoming.has_alias, given)):
+                keywords = {name: resolve(value) for name, value in each.keywords.items()}
+                parts = [each.func, tuple(map(resolve, each.args)), keywords]
+                self._journal.fill(each, [each.func, each.args, each.keywords], parts)
 
     def move_functions(self) -> None:
         """Those that no variable of a module or a class names: closures, lambdas and decorated functions."""

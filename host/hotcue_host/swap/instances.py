@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
 from functools import cached_property, partial
 from itertools import islice
@@ -151,7 +152,8 @@ class Upgrade:
                         1
                     ]  # Instances may share it.
                     if old is not None:
-                        old[name] = copy(live)
+                        with suppress(TypeError):  # Such as a generator.
+                            old[name] = copy(live)
                     self._merging.unify(live, value, take=True)
                 put(instance, name, value)
                 self._report.replaced[name] = self._report.replaced.get(name, 0) + 1

@@ -119,7 +119,7 @@ class Transaction:
         heap.rebind_class_methods()  # First: what a function has become is settled once it has been moved.
         heap.move_functions()
         heap.rebind_methods()
-        heap.take_partials()
+        heap.rebind_partials()
         rehoming.outdated = heap.outdated_routines() | self._routines.edited_constants(self._namespaces)
         heap.gain_fields()
         for unit in dict.fromkeys(fresh):
