@@ -229,3 +229,11 @@ def test_a_loop_takes_an_edit_to_what_is_behind_its_field(rig, scene, items, met
     scene(f"for x in {items}: say(x); await wait(1)", methods, frames=1)
     rig.swap()
     assert rig.play(4) == [1, 2]
+
+
+def test_a_loop_through_a_set_meets_each_member_once(rig, scene):
+    top = "from dataclasses import dataclass\n@dataclass(frozen=True)\nclass Cell: n: int"
+    start = "self.cells = {Cell(n) for n in range(200)}; [self.cells.remove(Cell(n)) for n in range(20, 200)]"
+    scene(f"{start}\nfor cell in self.cells: say(cell.n); await wait(«1|1.0»)", top=top, frames=10)
+    rig.swap(), rig.play(12)
+    assert sorted(rig.said) == list(range(20))

@@ -210,6 +210,12 @@ class Rehoming:
             for part in parts
         )
 
+    def _is_misfiled(self, value: Any, parts: list[Any]) -> bool:
+        """A set is not filled anew without need, since a loop through it would lose its place."""
+        if not (isinstance(value, set | dict) and self._rehashes(parts)):
+            return False
+        return isinstance(value, dict) or not set.__eq__(value, set(parts))
+
     def _refill(self, value: Any) -> None:
         cls = type(value)
         layout = self.layouts[cls]
@@ -222,9 +228,7 @@ class Rehoming:
             parts = layout.shape.parts(value)
             if not ATOMS.issuperset(map(type, parts)):
                 items = list(map(self.moved, parts))
-                if not all(map(is_, items, parts)) or (
-                    isinstance(value, set | dict) and self._rehashes(parts)
-                ):
+                if not all(map(is_, items, parts)) or self._is_misfiled(value, parts):
                     self.journal.fill(value, parts, items)
         if layout.open:
             self.fields(value, layout.fields(value))
