@@ -7,7 +7,7 @@ from textwrap import dedent
 
 import pytest
 
-from hotcue_host.swap import watching
+from hotcue_host.swap import looking_ahead
 from hotcue_host.swap.census import Census
 
 GUARD = """
@@ -49,8 +49,8 @@ def save(rig):
 @pytest.fixture
 def host(rig, monkeypatch):
     """It has looked ahead to the first edit."""
-    monkeypatch.setattr(watching, "MANY", 1)
-    monkeypatch.setattr(watching, "LONGEST_FRAME", inf)
+    monkeypatch.setattr(looking_ahead, "MANY", 1)
+    monkeypatch.setattr(looking_ahead, "LONGEST_FRAME", inf)
     rig.start(GUARD, 1, watch=True)
     save(rig)
     tick_until(rig.host, lambda: rig.host.library.census)
@@ -93,8 +93,8 @@ def test_reload_does_not_wait(rig, host):
 
 
 def test_a_game_that_waits_for_its_player_has_the_edit_in_its_next_turn(rig, monkeypatch):
-    monkeypatch.setattr(watching, "MANY", 1)
-    monkeypatch.setattr(watching, "LONGEST_FRAME", 0.0)
+    monkeypatch.setattr(looking_ahead, "MANY", 1)
+    monkeypatch.setattr(looking_ahead, "LONGEST_FRAME", 0.0)
     rig.start(GUARD, 1, watch=True)
     save(rig)
     tick_until(rig.host, lambda: rig.host.swaps or rig.host.library.census)
@@ -106,3 +106,22 @@ def test_the_heap_is_not_looked_at_early_where_that_could_show(rig, change):
     rig.start(dedent(GUARD) + change)
     census = Census(rig.host.library.loader, rig.host.library.loader.packages.values())
     assert (census.find([]) is None) == bool(change)
+
+
+def test_a_script_that_has_gone_on_since_its_move_was_prepared(rig, monkeypatch):
+    monkeypatch.setattr(looking_ahead, "MANY", 1)
+    monkeypatch.setattr(looking_ahead, "LONGEST_FRAME", inf)
+    monkeypatch.setattr(looking_ahead, "SLICE", -inf)
+    text = """
+        from hotcue import next_frame
+        class Guard:
+            async def Run(self):
+                for count in range(10**9):
+                    self.api.say((count, 0, «1|2»)); await next_frame()
+                    self.api.say((count, 1, «1|2»)); await next_frame()
+    """
+    rig.start(text, 1, watch=True)
+    save(rig)
+    tick_until(rig.host, lambda: rig.host.swaps)
+    assert rig.play(2)[0][2] == 2 and not rig.faults
+    assert [each[:2] for each in rig.said] == [divmod(frame, 2) for frame in range(len(rig.said))]

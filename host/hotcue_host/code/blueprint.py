@@ -149,6 +149,10 @@ class Blueprint:
             self._forms[cls] = form
         return form
 
+    def forms(self, instances: list[Any]) -> list[Form]:
+        found: list[Any] = list(map(self._forms.get, map(type, instances)))
+        return found if all(found) else list(map(self.form, instances))
+
     def _check(self, instance: Any) -> Form:
         if instance is None or isinstance(instance, type) or inspect.iscoroutine(instance):
             what = f"the class {instance.__name__} itself" if isinstance(instance, type) else repr(instance)

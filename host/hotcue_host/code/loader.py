@@ -342,14 +342,15 @@ class Loader:
         root = package.path if package.path.is_dir() else package.path.parent
         return Source(path, read, root, self.languages.get(path.suffix), running)
 
-    def compile_ahead(self, packages: list[Package]) -> bool:
-        """Whether they have edits, and all of those compile. If not, the swap itself reports why."""
+    def compile_ahead(self, packages: Iterable[Package]) -> dict[Source, Source]:
+        """The next version of each edited source. If one does not compile, the swap itself reports why."""
         edited = [(package, each) for package in packages for each in package.sources if self.is_edited(each)]
         try:
-            self._ahead |= {each: self._current(package, each.path, each, Load()) for package, each in edited}
+            compiled = {each: self._current(package, each.path, each, Load()) for package, each in edited}
         except Exception:
-            return False
-        return bool(edited)
+            return {}
+        self._ahead |= compiled
+        return compiled
 
     def run(self, package: Package, module: ModuleType, path: str) -> None:
         if self._load is None:  # An import statement inside a function, in play.

@@ -8,7 +8,18 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .syntax import Function, Pause, assignments, changed, last_name, names_bound, parameters, pauses, spell
+from .syntax import (
+    Function,
+    Pause,
+    assignments,
+    changed,
+    last_name,
+    names_bound,
+    names_read,
+    parameters,
+    pauses,
+    spell,
+)
 
 BEFORE, AFTER = -1, -2
 
@@ -69,6 +80,8 @@ class Routine:
         self.node = node
         self.steps: list[Step] = []
         self.step_of: dict[ast.AST, Step] = {}
+        # By a place in an earlier outline, where that is in this one.
+        self.matches: dict[object, Any] = {}
         self._add_block(node.body, None)
 
     def _add(self, kind: str, node: Any, parent: Step | None, body: list[ast.stmt]) -> Step:
@@ -90,8 +103,9 @@ class Routine:
         return tuple(map(_line, self.steps))
 
     @cached_property
-    def loops(self) -> list[Step]:
-        return [step for step in self.steps if step.kind == "For"]
+    def loops(self) -> list[tuple[Step, set[str]]]:
+        """Each `for`, with the variables that its items read."""
+        return [(step, names_read(step.node.iter)) for step in self.steps if step.kind == "For"]
 
     @cached_property
     def parameters(self) -> dict[str, ast.expr | None]:

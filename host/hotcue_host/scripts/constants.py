@@ -11,7 +11,7 @@ from typing import Any
 
 from ..code.source import Source
 from ..code.spilling import BEGAN
-from ..code.syntax import last_name, names_read
+from ..code.syntax import last_name
 from .frames import Frame
 
 Scope = Mapping[str, Any]
@@ -42,9 +42,9 @@ def looped_over(sources: Iterable[Source]) -> set[str]:
 
 def outdated_items(frame: Frame, is_edited: Callable[[Any], bool]) -> Iterator[str]:
     """The variables of its loops, hidden or not, that hold edited items."""
-    for step in frame.site.routine.loops:
+    for step, read in frame.site.routine.loops:
         began = (name for name in frame.values if name.startswith(step.local(BEGAN)))
-        names = (step.local("iterator"), *began, *names_read(step.node.iter))
+        names = (step.local("iterator"), *began, *read)
         yield from (name for name in names if any(map(is_edited, drawn_on(frame.values.get(name)))))
 
 

@@ -93,7 +93,9 @@ class Sites:
     def __init__(self, loader: Loader) -> None:
         self.source_of = loader.source_of
         self._sites: dict[tuple[int, int], Site | Unresumable | None] = {}
-        self._names: dict[Site, tuple[frozenset[str], tuple[str, ...]]] = {}
+        self._positions: dict[int, list[tuple[int | None, ...]]] = {}
+        self._same: dict[object, Site | None] = {}
+        self._names: dict[tuple[Site, int], tuple[frozenset[str], tuple[str, ...]]] = {}
 
     def routine(self, code: CodeType) -> Site | None:
         """The start of the routine that `code` runs, or None if it is not a mod's."""
@@ -109,7 +111,10 @@ class Sites:
         key = id(frame.f_code), frame.f_lasti
         if key not in self._sites:
             try:
-                self._sites[key] = with_past(self.at(frame.f_code, frame.f_lasti, begun), frame)
+                found = with_past(self.at(frame.f_code, frame.f_lasti, begun), frame)
+                # Scripts that wait at one place may be in as many variants as there are places.
+                same = found and (id(found.code), found.place, found.past)
+                self._sites[key] = self._same.setdefault(same, found)
             except Unresumable as reason:
                 self._sites[key] = reason.with_traceback(None)
         site = self._sites[key]
@@ -121,7 +126,9 @@ class Sites:
         start = self.routine(code)
         if start is None:
             return None
-        spot = position(code, instruction)
+        if id(code) not in self._positions:
+            self._positions[id(code)] = list(code.co_positions())
+        spot = self._positions[id(code)][instruction // 2]
         if not begun or spot[2:] == (0, 0):
             place = start.source.variants[id(code)][2] if id(code) in start.source.variants else None
         elif (place := start.routine.pause_at(spot)) is None:
@@ -164,9 +171,9 @@ class Sites:
         return values, dict(zip(shared, _cell_columns(coroutines, len(shared)), strict=True))
 
     def _names_at(self, site: Site, code: CodeType) -> tuple[frozenset[str], tuple[str, ...]]:
-        if site not in self._names:
-            self._names[site] = _names_at(site, code)
-        return self._names[site]
+        if (key := (site, id(code))) not in self._names:
+            self._names[key] = _names_at(site, code)
+        return self._names[key]
 
 
 def _cells(holders: list[Any], count: int) -> list[CellType]:

@@ -24,7 +24,7 @@ from ..code.syntax import (
 )
 from .building import items_again, names_any, setting
 from .frames import Site
-from .matching import is_distinctive, lost_cleanups, recall
+from .matching import Match, is_distinctive, lost_cleanups, recall
 from .support import Awaiting
 from .variants import compile_variant, shared_names
 
@@ -54,7 +54,10 @@ class Resumption:
         # The old names of the iterators that it replaces, which should come to it with their old items.
         self.outdated: set[str] = set()
         self._start, self._new, self._old = start, start.routine.outline, old or start.routine.outline
-        found = recall(self._old, place, self._new, past) if place else None
+        key, matches = (tuple(self._old), place, past), start.routine.matches
+        if place and key not in matches:
+            matches[key] = recall(self._old, place, self._new, past)
+        found: Match | None = matches.get(key)
         self._steps, self._place = (found.steps, place) if found else ({}, None)
         at, cut = (found.place, found.past) if found else (None, None)
         self.site = Site(start.source, start.code, start.routine, at, cut)

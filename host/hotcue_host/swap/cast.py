@@ -187,7 +187,7 @@ class Cast:
             upgrade.migrates = False  # These instances are about to be shut down.
         _refuse_narrower(old.blueprint.columns or {}, new)
         self._merges.add(upgrade, layers)
-        forms = [new.form(layer.instance) for layer in layers]
+        forms = new.forms([layer.instance for layer in layers])
         self._assignments.append((new, layers, forms))
         is_uniform = set(map(id, forms)) == {id(version.form)}
         if not (is_uniform and old.form == version.form and old.methods == version.methods):

@@ -171,13 +171,8 @@ class Library:
                 self.runtime.faults.add(problem)
         self._problems = set(map(str, self.catalog.problems))
 
-    def look_ahead(self, changed: set[Path]) -> bool:
-        """Do the part of a swap that play can go on after. False if these files are no edit to code."""
-        packages = [each for each in self.loader.packages.values() if not changed.isdisjoint(each.inputs)]
-        if not self.loader.compile_ahead(packages):
-            return False
-        self.census = Census(self.loader, set().union(*self._groups([set(packages)])))
-        return True
+    def swapped_with(self, packages: set[Package]) -> set[Package]:
+        return set[Package]().union(*self._groups([packages]))
 
     def update(self, changed: set[Path] | None) -> bool:
         """Apply edits and installs. True if the list of mods is different."""

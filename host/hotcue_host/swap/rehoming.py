@@ -36,6 +36,7 @@ class Rehoming:
         self._aliases: dict[int, tuple[Any, Any]] = {}
         self._done: dict[int, tuple[Any, Any]] = {}
         self._open: list[Any] = []
+        self._suspected: dict[object, tuple[dict[int, Any], set[type], bool]] = {}
         self._clean: dict[int, Any] = {}
         # Coroutines and generators that are in old code, by id.
         self.outdated: dict[int, Any] = {}
@@ -69,12 +70,18 @@ class Rehoming:
                 self.moved(value)
         self.finish()
 
-    def _suspects(self) -> dict[int, Any]:
-        return self.doomed | self.outdated | {key: value for key, (value, _) in self._aliases.items()}
+    def _suspects(self) -> tuple[dict[int, Any], set[type], bool]:
+        """By id, with their classes, and whether what the collector does not track can be passed over."""
+        sizes = len(self.doomed), len(self.outdated), len(self._aliases)  # They only ever grow.
+        if sizes not in self._suspected:
+            found = self.doomed | self.outdated | {key: value for key, (value, _) in self._aliases.items()}
+            are_tracked = _UNTRACKED_IS_PLAIN and all(map(gc.is_tracked, found.values()))
+            self._suspected = {sizes: (found, set(map(type, found.values())), are_tracked)}
+        return self._suspected[sizes]
 
     def _narrow_down(self, level: list[Any]) -> None:
         """Leave for the slow walk only what is outdated, and whatever holds that directly."""
-        layouts, suspects = self.layouts, set(self._suspects())
+        layouts, suspects = self.layouts, set(self._suspects()[0])
         # The slow walk knows how far into these to go.
         special = {*_ROUTINES, *_BOUND, _SET_ITERATOR, weakref.ref, *self.rehashed}
         met, code, levels = dict[int, Any](), dict[int, Any](), list[list[Any]]()
@@ -111,9 +118,7 @@ class Rehoming:
     def is_untouched(self, level: list[Any]) -> bool:
         """Whether nothing that can be reached from `level` is outdated. No Python runs for each value."""
         clean, layouts = self._clean, self.layouts
-        known, suspects = len(clean), self._suspects()
-        suspect_kinds = set(map(type, suspects.values()))
-        are_tracked = _UNTRACKED_IS_PLAIN and all(map(gc.is_tracked, suspects.values()))
+        known, (suspects, suspect_kinds, are_tracked) = len(clean), self._suspects()
         while level := list(filter(gc.is_tracked, level)) if are_tracked else level:
             classes = list(map(type, level))
             kinds = set(classes)

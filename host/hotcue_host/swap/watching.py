@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import inf
 from pathlib import Path
-from time import monotonic
 
 from ..mods import Watcher
 from .library import Library
+from .looking_ahead import LookingAhead
 
 Changes = set[Path] | None
-LONGEST_FRAME = 0.1
-"""Seconds between ticks past which a game may be waiting for its player, and an edit is not put off."""
-MANY = 100
-"""With fewer instances a swap is short, and is not worth a frame's delay."""
 
 
 class Watching:
@@ -24,8 +19,8 @@ class Watching:
         self._library, self._mods_changed, self._wake = library, mods_changed, wake
         self._watcher = Watcher() if watch else None
         self._callbacks: dict[Callable[[Changes], object], list[Path]] = {}
-        self._owed = self._busy = self._has_looked_ahead = False
-        self._polls = -inf, -inf
+        self._owed = self._busy = False
+        self._ahead = LookingAhead(library)
         library.loader.on_new_package = self._follow
         self._follow()
 
@@ -41,13 +36,11 @@ class Watching:
     def update(self, everything: bool = False) -> None:
         library, watcher = self._library, self._watcher
         self._owed = self._owed or everything or library.catalog.stale
-        self._polls = self._polls[1], monotonic()
+        self._ahead.note_poll()
         if library.runtime.depth or self._busy or not (self._owed or (watcher and watcher.ready)):
             return
-        if watcher and not self._owed and self._may_look_ahead():
-            self._has_looked_ahead = bool(saved := watcher.take(keep=True))
-            if not saved or library.look_ahead(saved):
-                return
+        if watcher and not self._owed and self._ahead.takes_frame(watcher):
+            return
         changed: Changes = None if self._owed or not watcher else watcher.take()
         if changed == set():
             return
@@ -65,14 +58,8 @@ class Watching:
                 if own != set():
                     callback(own)
         finally:
-            self._busy = self._has_looked_ahead = False
-            library.census = None
-
-    def _may_look_ahead(self) -> bool:
-        """Whether this frame may take the first part of a swap, and the next the rest."""
-        before, now = self._polls
-        instances = sum(len(behavior.handles) for behavior in self._library.runtime.ordered)
-        return not self._has_looked_ahead and now - before < LONGEST_FRAME and instances >= MANY
+            self._busy = False
+            self._ahead.reset()
 
     def close(self) -> None:
         if self._watcher:
