@@ -81,3 +81,17 @@ def test_a_refused_swap_takes_back_what_all_were_given(rig):
     assert "Knife has been removed" in rig.faults[0]
     assert [vars(guard) for guard in guards] == before
     assert all(guard.held[0] is guard.kind for guard in guards)
+
+
+def test_each_gets_a_list_of_its_own_unless_the_code_shares_it(rig):
+    rig.start("""
+        TABLE = [1]
+        class Guard:
+            def __init__(self):
+                self.hp = 1«|; self.own = [1]|; self.own = [1]»
+                «||self.table = TABLE; self.a = self.b = []»
+    """)
+    guards = [rig.handle.instance, *(rig.host.attach(owner, "guard").instance for owner in (2, 3))]
+    rig.swap(), rig.swap()
+    assert [len({id(getattr(each, name)) for each in guards}) for name in ("own", "table", "a")] == [3, 1, 3]
+    assert all(each.a is each.b for each in guards)

@@ -235,7 +235,8 @@ class Cast:
         rehoming.carry_all([*roots, self._runtime.events.queue])
 
     def migrate(self, rehoming: Rehoming, modules: list[Any]) -> None:
-        self._merges.migrate(rehoming, lambda: [*modules, *self.state()])
+        # Migrate cannot reach what only a script holds.
+        self._merges.migrate(rehoming, lambda: [*modules, *(layer.instance for layer in self._layers())])
         if rehoming.met_doomed:
             removed = {key for key, value in rehoming.doomed.items() if type(value) is not FunctionType}
             self._merges.drop_unused(

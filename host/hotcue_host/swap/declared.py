@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import repeat, takewhile
 from operator import is_
-from types import CoroutineType, GeneratorType
+from types import BuiltinMethodType, CoroutineType, GeneratorType, MethodWrapperType
 from typing import Any
 
 from ..code.blueprint import Blueprint
@@ -21,7 +21,7 @@ from ..runtime.handle import Inner, Layer
 from ..runtime.runtime import Runtime
 from ..scripts.frames import frame_of
 from ..state.fingerprint import digest, extent, fingerprint
-from ..state.image import Image
+from ..state.image import Image, reachable
 from ..state.members import CHANCE, in_common, member_prints
 from ..state.shapes import ATOMS, MISSING, Layouts, is_plain
 from .helpers import setters
@@ -185,11 +185,35 @@ class Version:
                     differing.add(id(value))
         return marks
 
+    @cached_property
+    def held(self) -> dict[str, dict[int, Any]]:
+        """By field, what its default holds, by id. Empty if that cannot be seen, as in `self.log.append`."""
+        layouts = self.blueprint.loader.layouts()
+        held = {
+            name: {id(each): each for each, _, _ in reachable([default.value], layouts)}
+            for name, default in self.declared.fields.items()
+        }
+        kinds = {type(each) for found in held.values() for each in found.values()}
+        return held if kinds.isdisjoint((BuiltinMethodType, MethodWrapperType)) else {}
+
+    @cached_property
+    def flat(self) -> set[str]:
+        """The fields whose default is a list, dict or set of atoms, which nothing else holds."""
+        return {
+            name
+            for name, default in self.declared.fields.items()
+            if default.own and not default.by_chance and type(default.value) in (list, dict, set)
+            if is_plain(default.value, depth=0)
+            if [id(default.value) in found for found in self.held.values()].count(True) == 1
+        }
+
     def default_of(self, name: str, fresh: Any, layouts: Layouts) -> Any:
         """A field's default for one instance. `fresh` gives a new instance, if one is needed."""
         default = self.declared.fields[name]
         if type(default.value) in ATOMS and not default.by_chance:
             return default.value
+        if name in self.flat:
+            return default.value.copy()
         if name in self.constants:
             return self.constants[name](None, None)
         return own_fields(fresh(), layouts).get(name, MISSING)

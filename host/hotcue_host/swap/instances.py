@@ -8,7 +8,7 @@ from copy import copy
 from functools import cached_property, partial
 from itertools import islice
 from sys import getrefcount
-from types import BuiltinMethodType, FunctionType, MappingProxyType, MethodWrapperType
+from types import FunctionType, MappingProxyType
 from typing import Any
 
 from ..code.units import Default, cells_among
@@ -52,7 +52,7 @@ class Upgrade:
         self._changes_lines = any((self._unset, self._lines.started, self._lines.stopped))
         self.migrates = hasattr(version.probe, "Migrate")
         self._needs_fresh = self._is_local or any(
-            type(new.fields[name].value) not in ATOMS or new.fields[name].by_chance
+            new.fields[name].by_chance or not (type(new.fields[name].value) in ATOMS or name in version.flat)
             for name in (*self._edited, *self._added)
         )
         # What the edit that is being taken back had started.
@@ -100,12 +100,13 @@ class Upgrade:
             for layer in others:
                 self.merge(layer)
         elif others:
-            fields = own_fields(first.instance, self._layouts)
+            instances = [layer.instance for layer in others]
             for tally, was in zip(tallies, before, strict=True):
                 for name in [name for name in names if tally.get(name) != was.get(name)]:
                     tally[name] += len(others)
                     if tally is self._report.replaced:
-                        self._journal.put_all([layer.instance for layer in others], name, fields[name])
+                        defaults = [self.version.default_of(name, None, self._layouts) for _ in others]
+                        self._journal.put_all(instances, name, defaults)
             if first.marks != marks:
                 self._journal.set_all(others, "marks", first.marks)
 
@@ -280,18 +281,11 @@ class Upgrade:
     @cached_property
     def _apart(self) -> set[str]:
         """The fields whose defaults share no object with the edited and added ones."""
-        fields, changed = self.new.fields, {*self._edited, *self._added}
-        if self._is_local or any(fields[name].by_chance for name in changed):
+        fields, changed, held = self.new.fields, {*self._edited, *self._added}, self.version.held
+        if self._is_local or not held or any(fields[name].by_chance for name in changed):
             return set()
-        held = {
-            name: {id(each): each for each, _, _ in reachable([default.value], self._layouts)}
-            for name, default in fields.items()
-        }
-        wanted = {key: each for name in changed for key, each in held[name].items()}
-        # `reachable` does not see the list in `self.log.append`.
-        if any(isinstance(each, BuiltinMethodType | MethodWrapperType) for each in wanted.values()):
-            return set()
-        return {name for name in fields if not (wanted.keys() & held[name].keys() or fields[name].by_chance)}
+        wanted = set[int]().union(*(held[name] for name in changed))
+        return {name for name in fields if wanted.isdisjoint(held[name]) and not fields[name].by_chance}
 
     def _patch_local_class(self, live: type, fresh: type) -> None:
         """A class made inside CreateInstance belongs to one instance, and is changed in place."""

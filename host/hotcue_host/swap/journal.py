@@ -47,12 +47,12 @@ class Journal:
             self.undos.append((layout.put, holder, name, layout.fields(holder).get(name, MISSING)))
             layout.put(holder, name, value)
 
-    def put_all(self, holders: list[Any], name: str, value: object) -> None:
+    def put_all(self, holders: list[Any], name: str, values: list[Any]) -> None:
         """The same for many objects of one class."""
         layout = self.layouts[type(holders[0])]
         before = [layout.fields(each).get(name, MISSING) for each in holders]
         self.undos.append((_exhaust, map(layout.put, holders, repeat(name), before)))
-        _exhaust(map(layout.put, holders, repeat(name), repeat(value)))
+        _exhaust(map(layout.put, holders, repeat(name), values))
 
     def set_item(self, table: dict[Any, Any], key: object, value: object) -> None:
         """For a key that it has."""
