@@ -95,3 +95,15 @@ def test_each_gets_a_list_of_its_own_unless_the_code_shares_it(rig):
     rig.swap(), rig.swap()
     assert [len({id(getattr(each, name)) for each in guards}) for name in ("own", "table", "a")] == [3, 1, 3]
     assert all(each.a is each.b for each in guards)
+
+
+@pytest.mark.parametrize("slots", ["", "__slots__ = ('stats', 'api')"])
+def test_a_played_table_merges_in_each(rig, slots):
+    rig.start(f"""
+        class Guard:
+            {slots}
+            def __init__(self): self.stats = dict(hp=10, speed=«1|2»)
+            def Initialize(self, api): self.stats["hp"] = api.owner
+    """)
+    rig.host.attach(2, "guard"), rig.swap()
+    assert [each.instance.stats for each in rig.host.handles()] == [dict(hp=n, speed=2) for n in (1, 2)]

@@ -81,22 +81,26 @@ class Upgrade:
         if self._needs_fresh or self._removed or self._renames or self._changes_lines or self.migrates:
             return [(layer, *self.merge(layer)) for layer in layers]
         names, groups = [*self._edited, *self._added], dict[object, list[Layer]]()
-        fields = fields_of_all([layer.instance for layer in layers], self._layouts)
-        kinds = ([type(each.get(name, MISSING)) for each in fields] for name in names)
-        standings = ((type(each.instance), each.marks, each.phase, not each.past) for each in layers)
-        for layer, key in zip(layers, zip(standings, *kinds, strict=True), strict=True):
-            groups.setdefault(key, []).append(layer)
+        for layer, kinds in zip(layers, self._kinds(layers, names), strict=True):
+            groups.setdefault((kinds, layer.marks, layer.phase, not layer.past), []).append(layer)
         for group in groups.values():
             self._merge_alike(group, names)
         return [(layer, None, []) for layer in layers]
+
+    def _kinds(self, layers: list[Layer], names: list[str]) -> list[tuple[type, ...]]:
+        """For each, the classes of its instance and of these fields."""
+        fields = fields_of_all(instances := [layer.instance for layer in layers], self._layouts)
+        columns = ([type(each.get(name, MISSING)) for each in fields] for name in names)
+        return list(zip(map(type, instances), *columns, strict=True))
 
     def _merge_alike(self, layers: list[Layer], names: list[str]) -> None:
         first, *others = layers
         tallies = self._report.replaced, self._report.kept
         before, marks = [dict(each) for each in tallies], first.marks
-        values = list(map(own_fields(first.instance, self._layouts).get, names))
+        # No value is kept at hand: the merge counts the references to it.
+        kinds = set(map(type, map(own_fields(first.instance, self._layouts).get, names)))
         self.merge(first)
-        if first.past or self._journal.unplaced or not ATOMS.issuperset(map(type, values)):
+        if first.past or self._journal.unplaced or not kinds <= ATOMS:
             for layer in others:
                 self.merge(layer)
         elif others:
