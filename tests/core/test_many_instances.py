@@ -106,4 +106,4 @@ def test_a_played_table_merges_in_each(rig, slots):
             def Initialize(self, api): self.stats["hp"] = api.owner
     """)
     rig.host.attach(2, "guard"), rig.swap()
-    assert [each.instance.stats for each in rig.host.handles()] == [dict(hp=n, speed=2) for n in (1, 2)]
+    assert [each.instance.stats for each in rig.host.handles()] == [{"hp": n, "speed": 2} for n in (1, 2)]
