@@ -125,3 +125,22 @@ def test_a_script_that_has_gone_on_since_its_move_was_prepared(rig, monkeypatch)
     tick_until(rig.host, lambda: rig.host.swaps)
     assert rig.play(2)[0][2] == 2 and not rig.faults
     assert [each[:2] for each in rig.said] == [divmod(frame, 2) for frame in range(len(rig.said))]
+
+
+def test_what_a_script_drops_after_its_move_was_prepared_ends_at_once(rig):
+    text = """
+        from hotcue import next_frame
+        class Guard:
+            def sweeping(self):
+                try: yield
+                finally: self.api.say("swept")
+            async def Run(self):
+                next(sweep := self.sweeping())
+                await next_frame()
+                sweep = None
+                self.api.say(«1|2»); await next_frame()
+    """
+    rig.start(text, 1)
+    save(rig)
+    list(looking_ahead.LookingAhead(rig.host.library)._prepare({rig.folder / "guard.py"}))
+    assert rig.host.library.census and rig.play() == ["swept", 1]

@@ -107,3 +107,14 @@ def test_a_played_table_merges_in_each(rig, slots):
     """)
     rig.host.attach(2, "guard"), rig.swap()
     assert [each.instance.stats for each in rig.host.handles()] == [{"hp": n, "speed": 2} for n in (1, 2)]
+
+
+def test_a_new_table_stays_the_one_that_a_view_of_it_shows(rig):
+    rig.start("""
+        class Guard:
+            def __init__(self):
+                «pass|self.bag = {}; self.names = self.bag.keys()»
+    """)
+    guard = rig.swap()
+    guard.bag["key"] = 1
+    assert list(guard.names) == ["key"]

@@ -42,6 +42,16 @@ def test_migrate_side_effects_undone(rig):
     assert rig.play(3) == []
 
 
+def test_what_migrate_did_to_a_removed_field_is_undone(rig):
+    rig.start("""
+        class Guard:
+            def __init__(self): «self.route = [1, 2]|self.goal = 0»
+            «|def Migrate(self, old): self.goal = old["route"].pop(0).x»
+    """)
+    rig.edit()
+    assert rig.faults and rig.handle.instance.route == [1, 2]
+
+
 def test_rollback_with_new_field_of_new_class(rig):
     rig.start(
         """

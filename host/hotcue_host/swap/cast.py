@@ -17,6 +17,7 @@ from ..runtime.handle import NEW, STARTED, Handle, Layer
 from ..runtime.runtime import Runtime
 from ..runtime.script import Script
 from ..state.image import Image, reachable
+from ..state.shapes import ATOMS
 from . import classes
 from .declared import Declarations, Version
 from .instances import Upgrade
@@ -55,8 +56,10 @@ class Merges:
     def migrate(self, rehoming: Rehoming, roots: Callable[[], list[Any]]) -> None:
         migrating = [(upgrade, layer, old) for upgrade, layer, old, _ in self._merged if old is not None]
         if migrating:
-            rehoming.carry_all([old for _, _, old in migrating])
-            rehoming.journal.on_undo(Image(roots(), rehoming.layouts).restore)
+            rehoming.carry_all(handed := [old for _, _, old in migrating])
+            # A field that the edit removed or replaced is no longer in its instance.
+            values = [each for old in handed for each in old.values() if type(each) not in ATOMS]
+            rehoming.journal.on_undo(Image([*roots(), *values], rehoming.layouts).restore)
             for layer in (layer for _, layer, _ in migrating if isinstance(layer.handle.owner, Crowd)):
                 crowd = layer.handle.owner
                 for column in layer.blueprint.columns or ():

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import repeat, takewhile
 from operator import is_
+from sys import getrefcount
 from types import BuiltinMethodType, CoroutineType, GeneratorType, MethodWrapperType
 from typing import Any
 
@@ -205,6 +206,8 @@ class Version:
             if default.own and not default.by_chance and type(default.value) in (list, dict, set)
             if is_plain(default.value, depth=0)
             if [id(default.value) in found for found in self.held.values()].count(True) == 1
+            # The default, `held`, the call and the probe. Any other is opaque, as `self.table.keys()` is.
+            if getrefcount(default.value) <= 3 + (name not in self.constants)
         }
 
     def default_of(self, name: str, fresh: Any, layouts: Layouts) -> Any:

@@ -8,6 +8,7 @@ from functools import partial
 from math import inf
 from pathlib import Path
 from time import monotonic
+from types import FrameType
 
 from ..code.source import Source
 from ..code.spilling import Unresumable
@@ -25,6 +26,7 @@ MANY = 100
 """With fewer instances a swap is short, and is not worth a frame's delay."""
 SLICE = 0.01
 """Seconds after which a frame begins no further step."""
+_SHOW_LOCALS = {"locals", "vars", "exec", "eval"}
 
 
 class LookingAhead:
@@ -82,11 +84,18 @@ def _rehearsals(runtime: Runtime, compiled: dict[Source, Source]) -> list[partia
                     if site := sites.waiting(each.cr_frame):
                         frame = sites.read(site, each.cr_frame, each)
                         places[site, tuple(frame.values), tuple(frame.cells)] = None
+                _let_go(each.cr_frame)
     return [
         partial(Resumption, site.routine.outline, site.place, start, names, cells, (), site.past)
         for site, names, cells in places
         for start in _namesakes(site, compiled[site.source])
     ]
+
+
+def _let_go(frame: FrameType) -> None:
+    """Before 3.13 a frame that has been read keeps a copy of its locals, and so what play drops meanwhile."""
+    if type(copied := frame.f_locals) is dict and _SHOW_LOCALS.isdisjoint(frame.f_code.co_names):
+        copied.clear()
 
 
 def _namesakes(old: Site, source: Source) -> Iterator[Site]:
