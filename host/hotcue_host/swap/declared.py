@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from itertools import repeat, takewhile
 from operator import is_
 from sys import getrefcount
-from types import BuiltinMethodType, CoroutineType, GeneratorType, MethodWrapperType
+from types import BuiltinMethodType, CoroutineType, GeneratorType, MethodWrapperType, ModuleType
 from typing import Any
 
 from ..code.blueprint import Blueprint
@@ -194,8 +194,9 @@ class Version:
             name: {id(each): each for each, _, _ in reachable([default.value], layouts)}
             for name, default in self.declared.fields.items()
         }
-        kinds = {type(each) for found in held.values() for each in found.values()}
-        return held if kinds.isdisjoint((BuiltinMethodType, MethodWrapperType)) else {}
+        values = (each for found in held.values() for each in found.values())
+        bound = (each.__self__ for each in values if isinstance(each, BuiltinMethodType | MethodWrapperType))
+        return held if all(isinstance(each, type | ModuleType | None) for each in bound) else {}
 
     @cached_property
     def flat(self) -> set[str]:
