@@ -53,9 +53,8 @@ class Census:
         if is_possible and not any(map(_changes_classes, loader.sources())):
             with no_collections():
                 gc.collect(1)  # Now all is in the oldest generation, and what is made from here on is not.
-                found = sort(everything(2), classes, loader)
+                self._found = _weakly(sort(everything(2), classes, loader))
                 self._marker = []
-                self._found = {kind: list(map(weakref.ref, values)) for kind, values in found.items()}
 
     def find(self, classes: Collection[type]) -> ByKind | None:
         """As `sort` gives of everything. None if it cannot tell, and after the first time."""
@@ -76,6 +75,11 @@ class Census:
         young = gc.get_objects(0) + gc.get_objects(1)
         bounds = [each for each in young if each is self._marker or each is self]
         return young if bounds == [self._marker] else None
+
+
+def _weakly(found: ByKind) -> ByKind:
+    """Apart from the frame that collects, which the traceback of some finalizer may keep."""
+    return {kind: list(map(weakref.ref, values)) for kind, values in found.items()}
 
 
 def _changes_classes(source: Source) -> bool:
