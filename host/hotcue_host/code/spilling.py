@@ -101,9 +101,8 @@ def with_fields(step: Step, node: Any, recall: Callable[[Any, str], bool] | None
         if isinstance(node, ast.Attribute):
             name, here = step.local(BEGAN + spell(node)), At(node)
             if is_opened or any(last_name(each).isupper() for each in ast.walk(node)):
-                return (
-                    node  # To hold a container is not to hold what was in it, and constants need no holding.
-                )
+                # To hold a container is not to hold what was in it, and constants need no holding.
+                return node
             return here.value(name) if recall and recall(node, name) else here.keep(name, node)
         callee, parts = getattr(node, "func", None), [] if isinstance(node, Comprehension) else operands(node)
         name, index = last_name(callee) if callee else "", getattr(node, "slice", None)

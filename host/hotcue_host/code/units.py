@@ -20,7 +20,7 @@ from ..state.members import Prints, cells_of, member_prints
 from ..state.shapes import ATOMS, Layouts, is_grid, is_plain
 from .effects import callees, is_chance
 from .source import Source, nested_codes
-from .syntax import Function, assignments, names_read, spell
+from .syntax import BLOCKS, Function, assignments, names_read, spell
 
 MODULE = ""
 SECOND_NAME = ast.Name | ast.Attribute | ast.Subscript
@@ -241,8 +241,8 @@ def _flat(block: list[Any]) -> Iterator[Any]:
     for node in block:
         yield node
         if not isinstance(node, Function | ast.ClassDef):
-            for name in ("body", "handlers", "cases", "orelse", "finalbody"):
-                yield from _flat(getattr(node, name, []))
+            for name in BLOCKS[type(node)]:
+                yield from _flat(getattr(node, name))
 
 
 def _scopes(block: list[Any], scope: str) -> Iterator[tuple[str, list[Any]]]:

@@ -144,7 +144,7 @@ class Cast:
         return {version.cls.__qualname__ for version in self._old.values()}
 
     def instance_ids(self) -> set[int]:
-        return set(map(id, map(attrgetter("instance"), self._layers())))
+        return {id(layer.instance) for layer in self._layers()}
 
     def state(self, everyone: bool = False) -> list[Any]:
         handles = list(self._handles(everyone))

@@ -31,9 +31,7 @@ class Orphans:
     def look_for_holders(self, loader: Loader) -> None:
         """Of removed functions but for methods. Comes before the swap has listed them anywhere itself."""
         pairing, functions = self._pairing, self._found[FunctionType]
-        if not (gone := pairing.old.keys() - pairing.codes.keys()):
-            return
-        wrappers = self._merging.removed
+        gone, wrappers = pairing.old.keys() - pairing.codes.keys(), self._merging.removed
         self._inside = {id(each): id(pairing.function_in(each)) for each in wrappers}
         methods = {id(member) for cls in pairing.classes for member in vars(cls).values()}
         removed = {id(each): each for each in functions if id(each.__code__) in gone and _is_called(each)}

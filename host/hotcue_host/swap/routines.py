@@ -182,8 +182,11 @@ class Routines:
     @cached_property
     def _pinned(self) -> set[int]:
         """By id, what is drawn on by iterators that cannot be made again, and would run dry if it moved."""
-        found = [each for each in everything() if type(each) in _OPAQUE or type(each) is GeneratorType]
-        level = [each for each in found if type(each) in _OPAQUE or each.gi_code.co_name == "<genexpr>"]
+        level = [
+            each
+            for each in everything()
+            if type(each) in _OPAQUE or (type(each) is GeneratorType and each.gi_code.co_name == "<genexpr>")
+        ]
         pinned: set[int] = set()
         while level:
             held = [each for each in gc.get_referents(*level) if isinstance(each, Iterator | tuple)]
